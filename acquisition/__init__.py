@@ -1,0 +1,1 @@
+"""The station: scan sequence, archive, replay and simulated studies."""

@@ -1,0 +1,46 @@
+"""Timing and the rows of the benchmark table."""
+
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Row:
+    job: str
+    ours: str
+    peer: str = ""
+    ratio: str = ""
+    target: str = ""
+    met: bool | None = None
+
+
+def race(*contenders: Callable[[], object], rounds: int = 5, warm_up: bool = True) -> list[float]:
+    """Median seconds of each contender, taking turns so that all meet the same machine."""
+    times_s: list[list[float]] = [[] for _ in contenders]
+    for _ in range(rounds + warm_up):
+        for contender, samples_s in zip(contenders, times_s, strict=True):
+            start_s = time.perf_counter()
+            contender()
+            samples_s.append(time.perf_counter() - start_s)
+    return [statistics.median(samples_s[warm_up:]) for samples_s in times_s]
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1e3:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+
+
+def speed_up(job: str, ours_s: float, peer: str, peer_s: float, at_least: float | None) -> Row:
+    """How many times as fast as the peer we are."""
+    ratio = peer_s / ours_s
+    target, met = (f"≥ {at_least:g}×", ratio >= at_least) if at_least else ("", None)
+    shown = f"{ratio:.0f}×" if ratio >= 100 else f"{ratio:.3g}×"
+    return Row(job, duration(ours_s), f"{peer}: {duration(peer_s)}", shown, target, met)
+
+
+def time_limit(job: str, ours_s: float, under_s: float | None = None) -> Row:
+    """A plain duration, against a limit if there is one."""
+    if under_s is None:
+        return Row(job, duration(ours_s))
+    return Row(job, duration(ours_s), target=f"< {duration(under_s)}", met=ours_s < under_s)

@@ -1,0 +1,1 @@
+"""Dark, flat, bad pixels, scale and drift, from the frames and numbers given."""

@@ -1,0 +1,1 @@
+"""Change between visits, estimators, evaluation and model files."""

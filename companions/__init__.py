@@ -1,0 +1,1 @@
+"""Two analyses of clinicians' judgments. They return data; the application renders it."""

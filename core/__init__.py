@@ -1,0 +1,1 @@
+"""Errors, frames, joints, file readers and statistics that every other folder may use."""

@@ -1,0 +1,1 @@
+"""Cameras, lasers, the laser guard and the simulated rig."""

@@ -1,0 +1,1 @@
+"""From a frame to its centre line and nine features, with quality checks."""
