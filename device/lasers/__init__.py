@@ -1,0 +1,1 @@
+"""Serial lasers, and the guard process that makes them fail dark."""
