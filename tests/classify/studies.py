@@ -1,0 +1,44 @@
+"""Made-up studies that need no frames: inflammation dims and swells a joint, and scans scatter."""
+
+import numpy as np
+
+from rascan.classify import Change, Study
+
+TYPICAL = {
+    "peak": 100.0,
+    "curvature": -1.2,
+    "area": 2000.0,
+    "offset": 0.4,
+    "width": 8.0,
+    "skewness": 0.1,
+    "kurtosis": 2.6,
+    "moment5": 0.3,
+    "moment6": 10.0,
+    "circumference": 62.0,
+}
+
+
+def scan(inflammation=0.0, rng=None, transparency=1.0):
+    """One scan's inputs; without `rng`, free of noise."""
+    noise = iter(rng.normal(size=11) if rng else np.zeros(11))
+    light = transparency * np.exp(-0.3 * inflammation + 0.03 * next(noise))
+    values = {name: value * (1 + 0.01 * next(noise)) for name, value in TYPICAL.items()}
+    for name in ("peak", "curvature", "area"):
+        values[name] *= light
+    values["circumference"] *= 1 + 0.02 * inflammation
+    return values
+
+
+def made_up_study(joints=72, improved_share=0.64, mislabelled=0.08, seed=0, repeats=True):
+    rng = np.random.default_rng(seed)
+    changes, improved, groups = [], [], []
+    for joint in range(joints):
+        transparency = np.exp(rng.normal(0, 0.6))
+        better = joint < improved_share * joints
+        step = -rng.uniform(0.5, 2) if better else max(0, rng.normal(0, 0.7))
+        before = scan(2, rng, transparency)
+        changes.append(Change(before, scan(2 + step, rng, transparency)))
+        improved.append(bool(better != (rng.random() < mislabelled)))
+        groups.append([before, scan(2, rng, transparency)])
+    patients = [f"P{joint % 22:02}" for joint in range(joints)]
+    return Study(changes, improved, patients, groups if repeats else (), simulated=True)
