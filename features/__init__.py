@@ -1,1 +1,23 @@
-"""From a frame to its centre line and nine features, with quality checks."""
+"""Frame to centre line to nine features, with quality checks. Pure functions."""
+
+from rascan.features.pipeline import brightness, finger_present, measure
+from rascan.features.result import (
+    FEATURE_NAMES,
+    FEATURE_VERSION,
+    Guide,
+    Measurement,
+    Problem,
+    ProblemKind,
+)
+
+__all__ = [
+    "FEATURE_NAMES",
+    "FEATURE_VERSION",
+    "Guide",
+    "Measurement",
+    "Problem",
+    "ProblemKind",
+    "brightness",
+    "finger_present",
+    "measure",
+]
