@@ -1,0 +1,119 @@
+"""A finger as it lies in the holder, well or badly, and the light that comes through it."""
+
+import math
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+import numpy as np
+
+from rascan.core.frame import Floats
+from rascan.device.simulated.diffusion import through_slab
+from rascan.device.simulated.finger import Finger
+from rascan.device.simulated.scenes import BEAM_SIGMA_MM, View
+from rascan.device.simulated.sensor import Map
+
+_GRAIN_MM = 0.12
+"""The size of the speckle, which is the finest thing in a finger's image."""
+_ROUNDED_EDGE_MM = 1.5
+
+
+class Fault(StrEnum):
+    """One way to fail each quality check, by a cause that no exposure cures."""
+
+    SATURATED = "saturated"
+    """Sunlight falls on the finger and blinds the sensor at its shortest exposure."""
+    TOO_DARK = "too dark"
+    """A dressing covers the joint."""
+    NO_FINGER = "no finger"
+    """The finger has slipped out of the holder."""
+    CUT_OFF = "cut off"
+    """The camera was knocked, and the spot is at the edge of its field."""
+    NOT_ONE_BELL = "not one bell"
+    """A ring lies across the joint and splits the spot in two."""
+    LIGHT_LEAK = "light leak"
+    """The finger lies to one side, and the beam's fringe passes by it."""
+    MOVEMENT = "movement"
+    """The finger trembles from frame to frame."""
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a finger landed. The defaults are the ideal."""
+
+    along_mm: float = 0.0
+    """Of the joint's gap from the beam."""
+    across_mm: float = 0.0
+    roll_deg: float = 0.0
+    squeeze: float = 0.0
+    """How much thinner the holder presses the finger than it usually does, as a share."""
+    speckle_seed: int = 0
+
+    @classmethod
+    def drawn(cls, rng: np.random.Generator) -> "Placement":
+        along_mm, across_mm, roll_deg, squeeze = rng.normal(0, (0.7, 0.4, 4.0, 0.005)).tolist()
+        return cls(along_mm, across_mm, roll_deg, squeeze, int(rng.integers(1 << 62)))
+
+    def trembling(self, frame_number: int) -> "Placement":
+        """Where a tremor has taken the finger by that frame."""
+        # The golden angle, so that no two frames of a burst catch the same phase.
+        phase = frame_number * math.pi * (3 - math.sqrt(5))
+        return replace(
+            self,
+            along_mm=self.along_mm + 2.0 * math.sin(phase),
+            across_mm=self.across_mm + 2.0 * math.sin(phase),
+            squeeze=self.squeeze + 0.03 * math.cos(phase),
+            speckle_seed=self.speckle_seed + frame_number,
+        )
+
+
+@dataclass(frozen=True)
+class PlacedFinger:
+    finger: Finger
+    placement: Placement = Placement()
+    fault: Fault | None = None
+
+    def light_per_mm2(self, view: View) -> Map:
+        finger, placement, grid = self.finger, self.placement, view.coarse(_GRAIN_MM)
+        thickness_mm = finger.diameter_mm * (1 - placement.squeeze)
+        width_mm = finger.diameter_mm * (1 + placement.squeeze)
+        aside_mm = placement.across_mm + (2.5 if self.fault is Fault.LIGHT_LEAK else 0)
+        knock_mm = 0.47 * view.width_px * view.mm_per_px if self.fault is Fault.CUT_OFF else 0
+        x_mm, y_mm = grid.x_mm - knock_mm, grid.y_mm - aside_mm
+
+        optics = finger.optics(placement.along_mm, placement.squeeze)
+        slab = through_slab(optics, thickness_mm, width_mm, BEAM_SIGMA_MM, -aside_mm)
+        outline = np.sqrt(np.clip((width_mm / 2 - np.abs(y_mm)) / _ROUNDED_EDGE_MM, 0, 1))
+        light = slab.per_mm2(x_mm, y_mm).astype(np.float32)
+        light *= finger.skin_transmission * outline.astype(np.float32)[:, None]
+        rolled_mm = math.radians(placement.roll_deg) * finger.diameter_mm / 2
+        light *= self._veins(x_mm - placement.along_mm, y_mm - rolled_mm)
+        light *= self._speckle(grid)
+
+        if self.fault is Fault.TOO_DARK:
+            light *= 1e-10 / float(light.max())
+        elif self.fault is Fault.NOT_ONE_BELL:
+            light *= 1 - 0.95 * np.exp(-((x_mm / 2.5) ** 4))
+        elif self.fault is Fault.LIGHT_LEAK:
+            edge_mm = max(aside_mm - width_mm / 2, float(grid.y_mm[0]) + 2)
+            light += 6 * float(light.max()) * grid.blob(0, edge_mm - 0.8, 3.0, 0.7)
+        return view.filled_with(light)
+
+    def _veins(self, along_mm: Floats, across_mm: Floats) -> Map:
+        """The share of light that gets past the veins."""
+        x_mm, y_mm = along_mm.astype(np.float32), across_mm.astype(np.float32)[:, None]
+        passing = np.ones((len(y_mm), len(x_mm)), np.float32)
+        for vein in self.finger.veins:
+            angle = math.radians(vein.angle_deg)
+            cos, sin = math.cos(angle) / vein.sigma_mm, math.sin(angle) / vein.sigma_mm
+            sigmas = (y_mm - vein.across_mm) * cos - (x_mm - vein.along_mm) * sin
+            passing *= 1 - vein.contrast * np.exp(-0.5 * np.minimum(sigmas**2, 60))
+        return passing
+
+    def _speckle(self, grid: View) -> Map:
+        rng = np.random.default_rng(self.placement.speckle_seed)
+        # A pixel that covers several grains averages them.
+        contrast = self.finger.speckle * min(_GRAIN_MM / grid.mm_per_px, 1.0)
+        grains_per_px = min(grid.mm_per_px / _GRAIN_MM, 1.0)
+        shape = round(grid.height_px * grains_per_px), round(grid.width_px * grains_per_px)
+        grains = np.exp(contrast * rng.standard_normal(shape, np.float32) - contrast**2 / 2)
+        return grid.filled_with(grains)
