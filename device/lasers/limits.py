@@ -41,7 +41,7 @@ def check_power(power_mw: float, *wavelengths_nm: float | None) -> None:
     if power_mw > (limit_mw := skin_limit_mw(strictest_nm)):
         where = "for an unknown wavelength" if strictest_nm is None else f"at {strictest_nm:g} nm"
         raise InputError(
-            f"{power_mw:g} mW is above the skin limit of {math.floor(limit_mw * 10) / 10:g} mW "
+            f"{power_mw:g} mW is above the skin limit of {rounded_down(limit_mw):g} mW "
             f"{where}. Lower power_mw and lengthen the exposure; no setting lifts the limit."
         )
 
@@ -82,6 +82,11 @@ def laser_class(power_mw: float, wavelength_nm: float | None) -> str:
         "3B": 500.0,
     }
     return next((name for name, ceiling_mw in ceilings_mw.items() if power_mw <= ceiling_mw), "4")
+
+
+def rounded_down(limit_mw: float) -> float:
+    """A limit for showing: whoever types it in is not refused."""
+    return math.floor(limit_mw * 10) / 10
 
 
 def _wavelength_factor(wavelength_nm: float | None) -> float:

@@ -1,0 +1,31 @@
+"""Byte-level stand-ins for real lasers, each served from a thread over a pseudo-terminal.
+
+with FAKES["obis"](tmp_path) as fake:
+    with GuardedLaser(fake.driver, fake.port) as laser: ...
+    assert not fake.emitting
+"""
+
+from functools import partial
+
+from tests.device.lasers.fakes.base import FakeLaser, wait_until
+from tests.device.lasers.fakes.cobolt import FakeCobolt, FakeNewCobolt
+from tests.device.lasers.fakes.ibeam import FakeIBeam
+from tests.device.lasers.fakes.obis import FakeObis
+
+FAKES = {
+    "obis": FakeObis,
+    "obis-controller": partial(FakeObis, slots=(2,)),
+    "cobolt": FakeCobolt,
+    "cobolt-new": FakeNewCobolt,
+    "ibeam": FakeIBeam,
+}
+
+__all__ = [
+    "FAKES",
+    "FakeCobolt",
+    "FakeIBeam",
+    "FakeLaser",
+    "FakeNewCobolt",
+    "FakeObis",
+    "wait_until",
+]
