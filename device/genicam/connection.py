@@ -1,0 +1,150 @@
+"""One producer and one camera, opened once through harvesters.
+
+A process never calls `update` twice, nor makes a second `Harvester`: either would break the open
+connection, and leave node maps that crash when touched. Connecting again takes a new process.
+"""
+
+import logging
+import logging.handlers
+import signal
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from genicam import gentl
+from harvesters.core import Harvester, ParameterKey, ParameterSet
+
+from rascan.core.errors import BusyError, DeviceError
+from rascan.device.camera import CameraInfo
+from rascan.device.genicam import controls
+from rascan.device.genicam.messages import FoundCamera, Readback, Setting
+from rascan.device.genicam.nodes import Nodes
+from rascan.device.genicam.pixel_formats import FORMATS, SPARE_BYTES, PixelFormat
+from rascan.device.genicam.stream import Layout, Stream, WrongFormatError
+
+FIRST_EXPOSURE_MS = 10.0
+
+_IN_USE = (gentl.AccessDeniedException, gentl.ResourceInUseException, gentl.BusyException)
+
+
+class Producer:
+    def __init__(self, path: Path) -> None:
+        # A producer that does not start is only logged by harvesters, and has no cameras.
+        log = logging.getLogger("producer")
+        complaints = logging.handlers.BufferingHandler(capacity=1000)
+        log.addHandler(complaints)
+        self._harvester = Harvester(config=ParameterSet({ParameterKey.LOGGER: log}))
+        try:
+            self._harvester.add_file(str(path), check_existence=True, check_validity=True)
+        except OSError as error:
+            raise DeviceError(f"The GenTL producer cannot be loaded: {error}.") from None
+        self._harvester.update()
+        log.removeHandler(complaints)
+        listed = [device.property_dict for device in self._harvester.device_info_list]
+        if not listed and complaints.buffer:
+            cause = " ".join(complaints.buffer[0].getMessage().split())
+            raise DeviceError(f"The GenTL producer {path} does not start: {cause}")
+        self._listed = [
+            FoundCamera(
+                path,
+                vendor=facts["vendor"] or "",
+                model=facts["model"] or "camera",
+                serial=(facts["serial_number"] or facts["id_"]).strip(),
+            )
+            for facts in listed
+        ]
+
+    @property
+    def cameras(self) -> list[FoundCamera]:
+        """Each once, though it may be reached through two interfaces."""
+        return list(dict.fromkeys(self._listed))
+
+    def open(self, serial: str, patience_s: float) -> "Connection":
+        index = [camera.serial for camera in self._listed].index(serial)
+        found = self._listed[index]
+        config = ParameterSet({ParameterKey.ENABLE_AUTO_CHUNK_DATA_UPDATE: False})
+        try:
+            acquirer = self._harvester.create(index, config=config)
+        except _IN_USE:
+            raise BusyError(
+                f"The camera {found} is in use by another program. Close that, and try again."
+            ) from None
+        finally:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # `create` installs its own handler.
+        if (count := len(acquirer.data_streams)) != 1:
+            raise DeviceError(f"The camera {found} has {count} image streams; rascan needs one.")
+        return Connection(acquirer, found, patience_s)
+
+    def close(self) -> None:
+        self._harvester.reset()
+
+
+class Connection:
+    def __init__(self, acquirer: Any, found: FoundCamera, patience_s: float) -> None:
+        self._found = found
+        self.nodes = Nodes(acquirer.remote_device.node_map)
+        self.stream = Stream(acquirer, self.nodes, patience_s)
+
+    def prepare(self, format_name: str | None, black_levels: dict[str, Setting]) -> Readback:
+        """Make the camera linear, in the first format that a trial frame really comes in."""
+        controls.make_linear(self.nodes)
+        self.stream.is_triggered = controls.use_software_trigger(self.nodes)
+        self._exposure = controls.Exposure(self.nodes)
+        *preferred, last = self._formats(format_name)
+        for pixel_format in preferred:
+            try:
+                self._try_format(pixel_format)
+                break
+            except WrongFormatError:
+                continue
+        else:
+            self._try_format(last)
+        for name, value in black_levels.items():
+            self.nodes.put(name, value)
+        return self._read_back()
+
+    def expose(self, exposure_ms: float, gain_db: float) -> Readback:
+        self.stream.stop()
+        self._exposure.set(exposure_ms, gain_db)
+        return self._read_back()
+
+    def close(self) -> None:
+        self.stream.stop()
+        self.nodes.put("TriggerMode", "Off")  # Or the maker's viewer would show nothing.
+
+    def _formats(self, name: str | None) -> list[PixelFormat]:
+        offered = self.nodes.choices("PixelFormat")
+        usable = [FORMATS[known] for known in FORMATS if known in offered and name in (None, known)]
+        if not usable:
+            lacks = name or "a monochrome pixel format that rascan reads"
+            raise DeviceError(f"The camera lacks {lacks}. It has {', '.join(offered) or 'none'}.")
+        return usable
+
+    def _try_format(self, pixel_format: PixelFormat) -> None:
+        height_px, width_px = controls.use_whole_sensor(self.nodes, pixel_format)
+        self.stream.layout = Layout(pixel_format, height_px, width_px)
+        self._exposure.set(FIRST_EXPOSURE_MS, gain_db=0.0)
+        self.stream.exposure_s = self._exposure.time_ms / 1e3
+        data = np.zeros(pixel_format.bytes_for(height_px * width_px) + SPARE_BYTES, np.uint8)
+        try:
+            self.stream.grab(data)
+        finally:
+            self.stream.stop()
+        if pixel_format.decode(data, height_px, width_px).max() >= 1 << pixel_format.depth_bits:
+            raise WrongFormatError(f"The camera sends values too large for {pixel_format.name}.")
+
+    def _read_back(self) -> Readback:
+        layout, exposure_ms = self.stream.layout, self._exposure.time_ms
+        assert layout is not None
+        self.stream.exposure_s = exposure_ms / 1e3
+        info = CameraInfo(
+            self._found.model,
+            self._found.serial,
+            layout.width_px,
+            layout.height_px,
+            layout.pixel_format.name,
+            controls.full_scale(self.nodes, layout.pixel_format),
+            *self._exposure.range_ms,
+        )
+        settings = controls.recorded_settings(self.nodes)
+        return Readback(info, exposure_ms, self._exposure.gain_db, settings)
