@@ -1,6 +1,5 @@
 """A simulated scanner, the things that go in its beam, and simulated people to scan."""
 
-from rascan.device.simulated.study import Case, Examination, cohort
 from rascan.device.simulated.diffusion import Optics
 from rascan.device.simulated.finger import Finger, Vein
 from rascan.device.simulated.laser import DEFAULT_POWER_MW
@@ -9,7 +8,23 @@ from rascan.device.simulated.placement import Fault, Placement
 from rascan.device.simulated.rig import SimulatedRig
 from rascan.device.simulated.scenes import Cap, FlatTarget, Phantom, ScaleTarget
 from rascan.device.simulated.sensor import Sensor
+from rascan.device.simulated.study import Case, Examination, cohort
 
 __all__ = [
-    "DEFAULT_POWER_MW", "Cap", "Case", "Examination", "Fault", "Finger", "FlatTarget", "Optics", "Phantom", "Placement", "ScaleTarget", "Sensor", "SimulatedRig", "Vein", "cohort", "finger_of",
+    "DEFAULT_POWER_MW",
+    "Cap",
+    "Case",
+    "Examination",
+    "Fault",
+    "Finger",
+    "FlatTarget",
+    "Optics",
+    "Phantom",
+    "Placement",
+    "ScaleTarget",
+    "Sensor",
+    "SimulatedRig",
+    "Vein",
+    "cohort",
+    "finger_of",
 ]

@@ -1,6 +1,6 @@
 """Steady diffusion of light through a slab whose optics vary with depth and along its length.
 
-Solves  -div(D grad fluence) + absorption * fluence = source,  D = 1 / (3 (absorption + scattering)).
+Solves -div(D grad fluence) + absorption * fluence = source, D = 1 / (3 (absorption + scattering)).
 Across the slab the fluence is a sum of sines that vanish just outside its sides. Each sine leaves a
 problem in depth and length alone, which finite volumes turn into one banded system.
 """
@@ -60,7 +60,8 @@ class Transmission:
         cell, t = position.astype(int), position % 1
         a, b, c, d = (self.amplitudes[:, cell + offset] for offset in (-1, 0, 1, 2))
         cubic = b + t / 2 * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)))
-        return np.maximum(_sines(across_mm, len(cubic), self.span_mm) @ cubic, 0)
+        light: Floats = _sines(across_mm, len(cubic), self.span_mm) @ cubic
+        return np.maximum(light, 0, out=light)
 
 
 def through_slab(
@@ -113,4 +114,5 @@ def through_slab(
 
 def _sines(across_mm: Floats, count: int, span_mm: float) -> Floats:
     phase = np.clip(across_mm / span_mm + 0.5, 0, 1) * math.pi
-    return np.sin(np.outer(phase, np.arange(1, count + 1)))
+    sines: Floats = np.sin(np.outer(phase, np.arange(1, count + 1)))
+    return sines

@@ -9,6 +9,10 @@ from rascan.core.errors import InputError
 from rascan.core.frame import Floats
 from rascan.device.simulated.diffusion import ALONG_MM, DEPTH_CELLS, STEP_MM, Optics
 
+_SOFT_TISSUE = Optics(absorption_per_mm=0.008, scattering_per_mm=0.9)
+_BONE = Optics(absorption_per_mm=0.015, scattering_per_mm=1.6)
+_FLUID = Optics(absorption_per_mm=0.004, scattering_per_mm=0.4)
+
 # What each grade of inflammation adds. Assumptions: no measured values are known to us.
 SWELLING_PER_GRADE = 0.025
 """Share of the healthy circumference."""
@@ -46,9 +50,9 @@ class Finger:
     gap_mm: float = 2.0
     skew: float = 0.1
     """How much thicker the bone is on the palm's side than on the tip's, as a share."""
-    soft_tissue: Optics = Optics(0.008, 0.9)
-    bone: Optics = Optics(0.015, 1.6)
-    fluid: Optics = Optics(0.004, 0.4)
+    soft_tissue: Optics = _SOFT_TISSUE
+    bone: Optics = _BONE
+    fluid: Optics = _FLUID
     """Synovial fluid and cartilage, in the gap."""
     perfusion: float = 1.0
     """Blood in the soft tissue, relative to this person's usual."""
@@ -60,7 +64,9 @@ class Finger:
 
     def __post_init__(self) -> None:
         if not 0 <= self.inflammation <= 3:
-            raise InputError(f"Inflammation runs from 0 to 3, and {self.inflammation:g} is outside.")
+            raise InputError(
+                f"Inflammation runs from 0 to 3, and {self.inflammation:g} is outside."
+            )
 
     @property
     def circumference_mm(self) -> float:

@@ -10,7 +10,7 @@ from rascan.core.frame import Floats
 from rascan.device.simulated.diffusion import through_slab
 from rascan.device.simulated.finger import Finger
 from rascan.device.simulated.scenes import BEAM_SIGMA_MM, View
-from rascan.device.simulated.sensor import Map
+from rascan.device.simulated.sensor import Map, normals
 
 _GRAIN_MM = 0.12
 """The size of the speckle, which is the finest thing in a finger's image."""
@@ -115,5 +115,5 @@ class PlacedFinger:
         contrast = self.finger.speckle * min(_GRAIN_MM / grid.mm_per_px, 1.0)
         grains_per_px = min(grid.mm_per_px / _GRAIN_MM, 1.0)
         shape = round(grid.height_px * grains_per_px), round(grid.width_px * grains_per_px)
-        grains = np.exp(contrast * rng.standard_normal(shape, np.float32) - contrast**2 / 2)
+        grains = np.exp(contrast * normals(rng, shape) - contrast**2 / 2)
         return grid.filled_with(grains)

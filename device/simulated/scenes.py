@@ -14,10 +14,12 @@ from rascan.device.simulated.sensor import Map
 
 BEAM_SIGMA_MM = 1.5
 
+_RESIN = Optics(absorption_per_mm=0.015, scattering_per_mm=1.1)
+
 
 @dataclass(frozen=True)
 class View:
-    """The camera's field, upright: x runs along the finger to its tip, and the beam is at (0, 0)."""
+    """The camera's field, upright: x runs toward the fingertip, and the beam is at (0, 0)."""
 
     height_px: int
     width_px: int
@@ -98,7 +100,9 @@ class ScaleTarget:
         x_mm = view.x_mm.astype(np.float32)
         y_mm = view.y_mm.astype(np.float32)[:, None] / math.cos(math.radians(self.tilted_deg))
         cos, sin = math.cos(math.radians(self.turned_deg)), math.sin(math.radians(self.turned_deg))
-        u, v = ((mm + 0.7) / self.pitch_mm for mm in (x_mm * cos + y_mm * sin, y_mm * cos - x_mm * sin))
+        u, v = (
+            (mm + 0.7) / self.pitch_mm for mm in (x_mm * cos + y_mm * sin, y_mm * cos - x_mm * sin)
+        )
         from_edge_mm = np.hypot(u - np.rint(u), v - np.rint(v)) * self.pitch_mm - self.dot_mm / 2
         paper = np.clip(0.5 + from_edge_mm / max(view.mm_per_px, 0.1), 0, 1)
         light: Map = 2e-5 * (0.15 + 0.85 * paper) * view.blob(3, -2, 25, 25)
@@ -110,7 +114,7 @@ class Phantom:
     """A reference block of scattering resin, which never changes."""
 
     thickness_mm: float = 18.0
-    optics: Optics = Optics(0.015, 1.1)
+    optics: Optics = _RESIN
 
     @classmethod
     def named(cls, name: str) -> "Phantom":

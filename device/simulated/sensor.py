@@ -15,7 +15,7 @@ from rascan.core.frame import Pixels
 Map = NDArray[np.float32]
 """One number for each pixel."""
 
-_BLOCK_PX = 1 << 15
+_BLOCK_PX = 1 << 16
 """Few enough pixels to stay in the processor's cache through every step of a read-out."""
 
 
@@ -81,7 +81,7 @@ class Sensor:
         smooth = 1 - self.vignetting * (x**2 + y**2) / 2
         for dust_x, dust_y in rng.uniform(-0.9, 0.9, (4, 2)):
             smooth *= 1 - 0.03 * np.exp(-((x - dust_x) ** 2 + (y - dust_y) ** 2) / 0.003)
-        response: Map = 1 + self.unevenness * _normals(rng, self.shape)
+        response: Map = 1 + self.unevenness * normals(rng, self.shape)
         response *= cv2.resize(smooth, self.shape[::-1])
         response[tuple(self.dead_pixels.T)] = 0
         return response
@@ -90,7 +90,8 @@ class Sensor:
     def black_level(self) -> Map:
         """Counts in each column without light or heat: every column has an amplifier of its own."""
         rng = np.random.default_rng([self.pattern_seed, 4])
-        return self.offset * self.full_scale * (1 + 0.005 * _normals(rng, (self.width_px,)))
+        counts = self.offset * self.full_scale * rng.normal(1, 0.005, self.width_px)
+        return counts.astype(np.float32)
 
     def expose(self, light_e_per_ms: Map, exposure_ms: float, gain_db: float) -> "Exposure":
         """What every frame of this light has in common."""
@@ -98,14 +99,12 @@ class Sensor:
         electrons *= exposure_ms
         heat = np.random.default_rng([self.pattern_seed, 5]).uniform(1, 10, len(self.hot_pixels))
         electrons[tuple(self.hot_pixels.T)] += heat * (200 + 20 * exposure_ms)
-        # Far past the well's edge, shot noise must not reach back below it.
-        cv2.min(electrons, np.array(2.0 * self.full_well_e), electrons)
         counts_per_e = self.full_scale / self.full_well_e * 10 ** (gain_db / 20)
         noise = electrons + self.read_noise_e**2
         np.sqrt(noise, out=noise)
         noise *= counts_per_e
         if self.compression:
-            electrons *= 1 - self.compression * electrons / self.full_well_e
+            electrons /= 1 + self.compression * electrons / self.full_well_e
         electrons *= counts_per_e
         electrons += self.black_level
         return Exposure(electrons, noise, self.full_scale)
@@ -127,18 +126,18 @@ class Exposure:
     def read_out(self, rng: np.random.Generator) -> Pixels:
         """One frame, with noise drawn afresh for every pixel."""
         pixels = np.empty(self.mean.shape, np.uint8 if self.full_scale < 256 else np.uint16)
-        rows = _BLOCK_PX // pixels.shape[1]
+        rows = _BLOCK_PX // len(pixels[0])
         for top in range(0, len(pixels), rows):
             block = slice(top, top + rows)
-            counts = _normals(rng, pixels[block].shape)
+            counts = normals(rng, pixels[block].shape)
             counts *= self.noise[block]
             counts += self.mean[block]
-            np.clip(counts, 0, self.full_scale, out=counts)
-            pixels[block] = np.rint(counts, out=counts)
+            np.rint(counts, out=counts)
+            pixels[block] = counts.clip(0, self.full_scale, out=counts)
         return pixels
 
 
-def _normals(rng: np.random.Generator, shape: tuple[int, ...]) -> Map:
+def normals(rng: np.random.Generator, shape: tuple[int, ...]) -> Map:
     """Independent standard normals, looked up from 16 random bits each for speed."""
     count = math.prod(shape)
     bits = rng.bit_generator.random_raw(-(-count // 4)).view(np.uint16)[:count]

@@ -48,7 +48,7 @@ class Case:
 
 
 def cohort(patients: int = 22, joints: int = 72, seed: int = 0) -> tuple[Case, ...]:
-    """`joints` cases in all, ordered by patient. About 64% are labelled improved."""
+    """`joints` cases in all, ordered by patient. Nearly two in three are labelled improved."""
     if not 1 <= patients <= joints <= min(patients * len(ALL_JOINTS), MAX_JOINTS):
         raise InputError(
             f"A study cannot have {joints} joints from {patients} patients: each patient gives 1 "
