@@ -1,0 +1,68 @@
+"""`rascan psa evaluate`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rascan.cli.options import common_options
+from rascan.cli.output import print_json, progress
+from rascan.cli.psa import shared
+
+
+@click.command()
+@click.option("--rating", metavar="COL", required=True, multiple=True, help="The rating to align.")
+@shared.table_options
+@shared.training_options
+@click.option(
+    "--runs",
+    type=click.IntRange(1, 10_000),
+    help="Runs of 5-fold cross-validation.  [default: 100; 10 above 1,000 rows]",
+)
+@common_options
+def evaluate(
+    path: Path,
+    rating: tuple[str, ...],
+    sheet: str | None,
+    report: Path | None,
+    runs: int | None,
+    seed: int,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Repeat the paper's study on a table.
+
+    Compares the Ranking SVM with L1 regression, L1 SVR, the raw rating and an SVM trained on the
+    diagnosis, on held-out patients, and sweeps delta from 10% to 40% of the scale.
+    """
+    from rascan.companions.psa import study as studies
+    from rascan.companions.psa.cohort import read_cohort
+    from rascan.core.tables import read_table
+    from rascan.reports import psa_text as text
+
+    if len(rating) > 1:
+        raise click.UsageError("Evaluate one --rating at a time, and --exclude the other.")
+    shared.check_outputs([path], [report])
+    request = shared.as_request(**options)
+    cohort = read_cohort(read_table(path, sheet), rating[0], request)
+    early = text.cautions(cohort.description)
+    shared.say_each([*early, *text.left_out(cohort.description)])
+    with progress("Cross-validating") as advance:
+        study = studies.evaluate(cohort, runs, seed, advance)
+    shared.say_each(text.study_cautions(study)[len(early) :])
+    if report:
+        from rascan.reports.psa import study_page
+
+        shared.write_report(report, study_page(study))
+    if as_json:
+        print_json(study)
+        return
+    shared.paragraph(text.overview(study.data))
+    shared.show(
+        f"Mean ± standard deviation over runs of 5-fold cross-validation ({study.runs}):",
+        text.methods_grid(study),
+    )
+    shared.show(
+        f"The Ranking SVM by delta, in {study.sweep_runs} of those runs:", text.sweep_grid(study)
+    )
+    shared.paragraph(text.conclusion(study))

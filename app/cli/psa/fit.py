@@ -1,0 +1,122 @@
+"""`rascan psa fit`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rascan.cli.options import PATH, common_options
+from rascan.cli.output import print_json, progress, say
+from rascan.cli.psa import shared
+from rascan.core.errors import InputError
+
+if TYPE_CHECKING:
+    from rascan.companions.psa.fitting import Fitted
+
+
+@click.command()
+@click.option(
+    "--rating",
+    "ratings",
+    metavar="COL",
+    required=True,
+    multiple=True,
+    help="The rating to align. Give it twice to compare two, such as physician and patient.",
+)
+@shared.table_options
+@shared.training_options
+@click.option(
+    "--max-findings",
+    type=click.IntRange(1),
+    metavar="N",
+    help="The best score with at most N findings.  [default: as few as do nearly as well, up to 15]",
+)
+@click.option(
+    "--resamples",
+    type=click.IntRange(1, 10_000),
+    default=100,
+    show_default=True,
+    help="How often to resample the patients, to see which findings stay.",
+)
+@click.option(
+    "--model",
+    type=PATH,
+    metavar="FILE",
+    default=shared.DEFAULT_MODEL,
+    show_default=True,
+    help="Where to write the model.",
+)
+@common_options
+def fit(
+    path: Path,
+    ratings: tuple[str, ...],
+    sheet: str | None,
+    report: Path | None,
+    max_findings: int | None,
+    resamples: int,
+    model: Path,
+    seed: int,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Make a score for the clinic: findings and their points.
+
+    The points add up to an estimate of the rating. They are saved as a model for `score`.
+    """
+    from rascan.companions.psa.cohort import read_cohorts
+    from rascan.companions.psa.fitting import fit_score, side_by_side
+    from rascan.companions.psa.model import save_model
+    from rascan.core.tables import read_table
+    from rascan.reports import psa_text as text
+
+    if len(ratings) > 2:
+        raise click.UsageError("Give one --rating, or two to compare.")
+    shared.check_outputs([path], [model, report])
+    replacing = _holds_a_model(model)
+    request = shared.as_request(**options)
+    fits = []
+    for cohort in read_cohorts(read_table(path, sheet), ratings, request):
+        with progress("Fitting and resampling") as advance:
+            fits.append(fit_score(cohort, max_findings, resamples, seed, advance))
+    shared.say_each(m for f in fits for m in (*text.cautions(f.data), *text.left_out(f.data)))
+    save_model(model, tuple(fitted.score for fitted in fits))
+    say(f"{'Replaced' if replacing else 'Wrote'} the model {model}.")
+    if report:
+        from rascan.reports.psa import fit_page
+
+        shared.write_report(report, fit_page(fits))
+    weights = side_by_side(*fits) if fits[1:] else None
+    if as_json:
+        print_json({"model": model, "fits": fits, "side_by_side": weights})
+    else:
+        _print(fits, weights)
+
+
+def _holds_a_model(path: Path) -> bool:
+    """A model may replace a model, and nothing else."""
+    from rascan.companions.psa.model import load_model
+
+    if not path.exists() or not path.stat().st_size:
+        return False
+    try:
+        return bool(load_model(path))
+    except InputError as error:
+        raise InputError(f"{error} It is left as it is: name another file with --model.") from None
+
+
+def _print(fits: "list[Fitted]", weights: list[tuple[str, float, float]] | None) -> None:
+    from rascan.reports import psa_text as text
+
+    for fitted in fits:
+        shared.paragraph(text.overview(fitted.data))
+        shared.show(
+            "Add each finding's points to the start. Selected: how often it was chosen in "
+            f"{fitted.resamples} resamples.",
+            text.points_grid(fitted),
+        )
+        shared.show(text.fit_summary(fitted), text.accuracy_grid(fitted))
+    if weights:
+        shared.show(
+            "What each rating weighs, in percent of its scale per standard deviation of a finding:",
+            text.weights_grid(fits, weights),
+        )

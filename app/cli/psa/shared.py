@@ -1,0 +1,109 @@
+"""The options and the printing that the `psa` commands have in common."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rascan.cli.options import PATH, POSITIVE, Function
+from rascan.cli.output import print_table, say
+from rascan.core.errors import InputError
+
+if TYPE_CHECKING:
+    from rascan.companions.psa.cohort import Request
+    from rascan.reports.psa_text import Grid
+
+DEFAULT_MODEL = Path("psa-model.json")
+
+_COLUMN: dict[str, Any] = {"metavar": "COL"}
+_COLUMNS: dict[str, Any] = {"metavar": "COL,...", "multiple": True}
+
+
+def table_options(function: Function) -> Function:
+    """What every command that reads a table takes."""
+    for option in (
+        click.option("--report", type=PATH, metavar="FILE", help="Also write an HTML report."),
+        click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+        click.option("--patient", **_COLUMN, help="Who each row is, if visits repeat."),
+        click.option("--positive", metavar="VALUE", help="The disease, if not yes or 1."),
+        click.option("--diagnosis", **_COLUMN, help="Whether the disease is present."),
+        click.argument("path", metavar="TABLE", type=PATH),
+    ):
+        option(function)
+    return function
+
+
+def training_options(function: Function) -> Function:
+    """What `evaluate` and `fit` take besides."""
+    for option in (
+        click.option("--seed", type=click.IntRange(0), default=0, help="Gives other splits."),
+        click.option(
+            "--higher-is",
+            type=click.Choice(["worse", "healthier"], case_sensitive=False),
+            help="What a high rating means.  [default: as the diagnosis shows]",
+        ),
+        click.option(
+            "--scale",
+            type=(float, float),
+            metavar="LOW HIGH",
+            help="The rating's scale.  [default: 0 1, 0 10 or 0 100, as it fits]",
+        ),
+        click.option(
+            "--delta",
+            type=POSITIVE,
+            help="The least gap between two ratings that counts, in their own units.  "
+            "[default: 15% of the scale]",
+        ),
+        click.option("--categorical", **_COLUMNS, help="Columns whose numbers are codes."),
+        click.option("--exclude", **_COLUMNS, help="Never use these as findings."),
+        click.option("--columns", **_COLUMNS, help="Use only these findings; lab_* is a pattern."),
+    ):
+        option(function)
+    return function
+
+
+def as_request(scale: tuple[float, float] | None, **options: Any) -> "Request":
+    from rascan.companions.psa.cohort import Request
+    from rascan.companions.psa.rating import Scale
+
+    if scale and not -math.inf < scale[0] < scale[1] < math.inf:
+        raise click.BadParameter("LOW must be a number below HIGH.", param_hint="--scale")
+    return Request(scale=Scale(*scale) if scale else None, **options)
+
+
+def check_outputs(inputs: Iterable[Path], outputs: Iterable[Path | None]) -> None:
+    """Refuse before the work starts what would fail, or destroy a file, at its end."""
+    taken = {path.resolve() for path in inputs}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise InputError(f"{path} is already used by this command. Write to another file.")
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give the name of a file.")
+        if not path.parent.is_dir():
+            raise InputError(f"{path} cannot be written: there is no folder {path.parent}.")
+        taken.add(path.resolve())
+
+
+def say_each(messages: Iterable[str]) -> None:
+    for message in dict.fromkeys(messages):
+        say(message)
+
+
+def show(heading: str, grid: "Grid") -> None:
+    paragraph(heading)
+    print_table(grid.header, grid.rows)
+    click.echo()
+
+
+def paragraph(text: str) -> None:
+    printable = "".join(letter if letter.isprintable() else " " for letter in text)
+    click.echo(click.wrap_text(printable, 100) + "\n")
+
+
+def write_report(path: Path, page: str) -> None:
+    from rascan.reports.page import save
+
+    save(path, page)
+    say(f"Wrote the report {path}.")

@@ -1,0 +1,206 @@
+"""The sentences and table rows of PsA results, which the terminal and the pages share."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from rascan.companions.psa.cohort import Description
+    from rascan.companions.psa.figures import Figures, Spread
+    from rascan.companions.psa.fitting import Fitted
+    from rascan.companions.psa.model import Score
+    from rascan.companions.psa.scoring import Check, Scored
+    from rascan.companions.psa.study import Study
+
+LABELS = {
+    "ranking_svm": "Ranking SVM",
+    "regression": "L1 regression",
+    "svr": "L1 SVR",
+    "diagnosis_svm": "Diagnosis SVM",
+    "raw_rating": "Raw rating",
+}
+SYNTHETIC = "Synthetic data: these figures describe no real patient."
+SYNTHETIC_MODEL = "This score was fitted on synthetic data, and says nothing about real patients."
+
+
+@dataclass(frozen=True)
+class Grid:
+    header: list[str]
+    rows: list[list[str]]
+
+
+def overview(data: "Description") -> str:
+    visits = f"{data.rows:,} visits of " if data.rows != data.patients else ""
+    diagnosed = f", {data.positive_rows:,} positive for {data.diagnosis}" if data.diagnosis else ""
+    direction = f", higher is {data.higher_is}" if data.higher_is else ""
+    return (
+        f"{data.table}: {visits}{data.patients:,} patients{diagnosed}; "
+        f"{_counted(len(data.findings), 'finding')}. {data.rating} is read as {data.scale}"
+        f"{direction}; {data.pairs:,} pairs differ by delta = {data.delta:g} or more."
+    )
+
+
+def cautions(data: "Description") -> list[str]:
+    """What a reader must know before trusting the figures."""
+    leaks = [
+        f"Likely leak: {leak.column!r} alone predicts {leak.predicts!r} almost perfectly "
+        f"({leak.strength:.2f}). Unless it is a true finding, leave it out with --exclude."
+        for leak in data.leaks
+    ]
+    return [*[SYNTHETIC] * data.synthetic, *leaks, *data.notes]
+
+
+def left_out(data: "Description") -> list[str]:
+    if not data.left_out:
+        return []
+    reasons = "; ".join(f"{name!r} {reason}" for name, reason in data.left_out.items())
+    return [f"Not used as findings: {reasons}."]
+
+
+def conclusion(study: "Study") -> str:
+    aligned = study.methods["ranking_svm"]
+    follows = (
+        f"On held-out patients the aligned score correlates {_mean(aligned.correlation):.2f} "
+        f"with {study.data.rating}."
+    )
+    if not (gain := study.auc_gain):
+        return f"{follows} Name a --diagnosis to see whether it beats the raw rating."
+    outcome = "not clearly better or worse"
+    if gain.low > 0 or gain.high < 0:
+        outcome = "better" if gain.low > 0 else "worse"
+    return (
+        f"{follows} It detects {study.data.diagnosis} {outcome} than the raw rating: ROC-AUC "
+        f"{_mean(aligned.auc):.3f} against {_mean(study.methods['raw_rating'].auc):.3f}, "
+        f"a difference of {gain.value:+.3f} (95% interval {gain.low:+.3f} to {gain.high:+.3f})."
+    )
+
+
+def study_cautions(study: "Study") -> list[str]:
+    unconverged = f"{study.unconverged_fits} fits did not converge, and count as they stood."
+    return cautions(study.data) + [unconverged] * bool(study.unconverged_fits)
+
+
+def methods_grid(study: "Study") -> Grid:
+    return _figures_grid("Score", [(LABELS[key], f) for key, f in study.methods.items()], study)
+
+
+def sweep_grid(study: "Study") -> Grid:
+    return _figures_grid("Delta", [(f"{p.delta:g}", p.figures) for p in study.sweep], study)
+
+
+def points_grid(fitted: "Fitted") -> Grid:
+    rows = [["(start)", "everyone", _decimal(fitted.score.start), "", ""]]
+    for term in fitted.score.terms:
+        if term.kind == "number":
+            counted = f"per unit above {term.reference:.10g}" if term.reference else "per unit"
+            parts = [(counted, term.points_per_unit)]
+        else:
+            parts = [(f"if {level}", points) for level, points in term.points.items() if points]
+        for number, (when, points) in enumerate(parts):
+            once = [_decimal(term.points_if_empty, "+"), f"{fitted.selected[term.finding]:.0%}"]
+            row = [term.finding, when, _decimal(points, "+")]
+            rows.append(row + (["", ""] if number else once))
+    return Grid(["Finding", "Counts", "Points", "If empty", "Selected"], rows)
+
+
+def accuracy_grid(fitted: "Fitted") -> Grid:
+    rows = [
+        [label, f"{accuracy.findings:.1f}", f"{accuracy.correlation:.3f}", f"{accuracy.auc:.3f}"]
+        for label, accuracy in (
+            ("Short list (this score)", fitted.accuracy),
+            ("Any number of findings", fitted.accuracy_unshortened),
+        )
+    ]
+    header = ["Cross-validated", "Findings", "Correlation", "ROC-AUC"]
+    if not fitted.data.diagnosis:
+        return Grid(header[:-1], [row[:-1] for row in rows])
+    return Grid(header, [*rows, [LABELS["raw_rating"], "", "", f"{fitted.raw_rating_auc:.3f}"]])
+
+
+def fit_summary(fitted: "Fitted") -> str:
+    return (
+        f"The score for {fitted.data.rating} needs {_counted(len(fitted.score.terms), 'finding')}. "
+        f"On held-out patients it correlates {fitted.accuracy.correlation:.2f} with the rating, "
+        f"and misses it by {fitted.mean_absolute_error:.3g} on average."
+    )
+
+
+def weights_grid(fits: "list[Fitted]", weights: list[tuple[str, float, float]]) -> Grid:
+    rows = [[name, *(f"{w:+.2f}" if w else "0" for w in both)] for name, *both in weights]
+    return Grid(["Finding", *(fitted.data.rating for fitted in fits)], rows)
+
+
+def decimals(score: "Score") -> int:
+    """Enough to show a thousandth of the scale."""
+    return max(0, 3 - round(math.log10(score.scale.span(100) or 100)))
+
+
+def scores_grid(scored: "Scored", labels: dict[str, list[str]], most: int | None = None) -> Grid:
+    """Each row's score and every contribution that is not zero, the largest first."""
+    places, names = decimals(scored.score), [term.finding for term in scored.score.terms]
+    rows = []
+    for row, total in enumerate(scored.totals[:most].tolist()):
+        points, empty = scored.contributions[row].tolist(), scored.empty[row].tolist()
+        parts = [
+            f"{names[term]}{' (empty)' * empty[term]} {points[term]:+.{places}f}"
+            for term in np.argsort(-np.abs(scored.contributions[row])).tolist()
+            if points[term] or empty[term]
+        ]
+        result = ["-", ""] if math.isnan(total) else [f"{total:.{places}f}", ", ".join(parts)]
+        rows.append([*(values[row] for values in labels.values()), *result])
+    start = _decimal(scored.score.start)
+    return Grid([*labels, "Score", f"Contributions, added to the start of {start}"], rows)
+
+
+def score_cautions(scored: "Scored") -> list[str]:
+    return [*[SYNTHETIC_MODEL] * scored.score.synthetic, *scored.notes]
+
+
+def score_summary(scored: "Scored", check: "Check") -> str:
+    score = scored.score
+    text = (
+        f"Score for {score.rating} ({score.scale}), fitted on {score.patients:,} patients "
+        f"in {score.trained_on}."
+    )
+    checks = ""
+    if check.correlation is not None and not math.isnan(check.correlation):
+        checks += f" Here it correlates {check.correlation:.2f} with that rating."
+    if check.auc and not math.isnan(check.auc.value):
+        checks += (
+            f" Its ROC-AUC for the diagnosis is {check.auc.value:.3f} "
+            f"(95% interval {check.auc.low:.3f} to {check.auc.high:.3f})."
+        )
+    return f"{text}{checks} Rows that it was fitted on flatter it." if checks else text
+
+
+def _figures_grid(title: str, figures: "list[tuple[str, Figures]]", study: "Study") -> Grid:
+    rows = [
+        [label, _spread(f.correlation, 3), _spread(f.auc, 3), _spread(f.nonzero, 1)]
+        for label, f in figures
+    ]
+    lines = [[title, "Correlation", "ROC-AUC", "Nonzero weights"], *rows]
+    header, *rows = (line if study.data.diagnosis else line[:2] + line[3:] for line in lines)
+    return Grid(header, rows)
+
+
+def _spread(spread: "Spread | None", places: int) -> str:
+    if not spread:
+        return "-"
+    return f"{spread.mean:.{places}f}" + (
+        "" if math.isnan(spread.sd) else f" ± {spread.sd:.{places}f}"
+    )
+
+
+def _mean(spread: "Spread | None") -> float:
+    return spread.mean if spread else math.nan
+
+
+def _decimal(value: float, sign: str = "") -> str:
+    """All the digits of a rounded number, without an exponent."""
+    return np.format_float_positional(value, trim="-", sign=bool(sign and value))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,96 @@
+"""How well held-out scores agree with the rating and the diagnosis.
+
+Scores of different folds share no scale, so each figure is taken inside a fold, then averaged.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from rascan.companions.psa.sample import Sample, correlation, mean_of_known
+from rascan.companions.psa.training import Training
+from rascan.core.folds import Rows
+from rascan.core.frame import Floats
+from rascan.core.stats import Z95, Estimate, roc_auc
+
+N_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    training: Training
+    rows: Rows
+    """The held-out rows' places in the whole sample."""
+    held_out: Sample
+    columns: Floats
+    """The held-out findings, filled and scaled as the training rows say."""
+
+    def figures(self, weights: Floats) -> tuple[float, float, float]:
+        """Correlation with the rating, ROC area for the diagnosis, and nonzero weights."""
+        return *agreement(self.columns @ weights, self.held_out), float(np.count_nonzero(weights))
+
+
+def cross_validation(sample: Sample, seed: int) -> Iterator[Fold]:
+    for train, test in sample.folds(N_FOLDS, seed):
+        training, held_out = Training(sample.take(train), seed), sample.take(test)
+        yield Fold(training, test, held_out, training.scaling.apply(held_out.values))
+
+
+def agreement(scores: Floats, sample: Sample) -> tuple[float, float]:
+    """Correlation with the rating, and ROC area for the diagnosis."""
+    known = ~np.isnan(sample.diagnosis)
+    return correlation(scores, sample.rating), roc_auc(sample.diagnosis[known] == 1, scores[known])
+
+
+def influence_on_gain(scores: Floats, sample: Sample) -> Floats:
+    """Each row's share in the error of (the scores' ROC area less the rating's), after DeLong."""
+    influence = np.zeros(len(scores))
+    for label, sign in ((1, 1.0), (0, -1.0)):
+        own, other = sample.diagnosis == label, sample.diagnosis == 1 - label
+        if own.any() and other.any():
+            ours, raw = (_share_below(by[own], by[other]) for by in (scores, sample.rating))
+            influence[own] = sign * (ours - raw - (ours - raw).mean()) / own.sum()
+    return influence
+
+
+def gain_interval(gain: float, influence: Floats, patients: Rows) -> Estimate:
+    """A gain in ROC area with its 95% interval, in which a patient's visits count as one."""
+    half_width = Z95 * float(np.linalg.norm(np.bincount(patients, influence)))
+    return Estimate(gain, gain - half_width, gain + half_width)
+
+
+def _share_below(values: Floats, others: Floats) -> Floats:
+    others = np.sort(others)
+    return (others.searchsorted(values) + others.searchsorted(values, "right")) / (2 * len(others))
+
+
+@dataclass(frozen=True)
+class Spread:
+    """One figure over the runs. It shows the luck of the split, not that of the cohort."""
+
+    mean: float
+    sd: float
+    runs: tuple[float, ...]
+
+    @classmethod
+    def of(cls, runs: Floats) -> "Spread | None":
+        known = runs[~np.isnan(runs)]
+        if not len(known):
+            return None
+        sd = float(known.std(ddof=1)) if len(known) > 1 else np.nan
+        return cls(float(known.mean()), sd, tuple(known.tolist()))
+
+
+@dataclass(frozen=True)
+class Figures:
+    """None where a figure does not apply."""
+
+    correlation: Spread | None
+    auc: Spread | None
+    nonzero: Spread | None
+
+    @classmethod
+    def of(cls, by_fold: Floats) -> "Figures":
+        """From an array (runs, folds, 3)."""
+        return cls(*map(Spread.of, mean_of_known(by_fold, axis=1).T))

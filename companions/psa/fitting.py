@@ -1,0 +1,145 @@
+"""Fit a score for a clinic, with its held-out accuracy and how stable its findings are."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from rascan.companions.psa.cohort import Cohort, Description
+from rascan.companions.psa.figures import agreement, cross_validation
+from rascan.companions.psa.methods import Method
+from rascan.companions.psa.model import Score
+from rascan.companions.psa.pairs import NoPairsError, too_few_pairs
+from rascan.companions.psa.parallel import run_all
+from rascan.companions.psa.points import as_score
+from rascan.companions.psa.sample import Sample, mean_of_known
+from rascan.companions.psa.selection import Selector
+from rascan.companions.psa.solver import one_blas_thread
+from rascan.companions.psa.training import Training, sparsest_within
+from rascan.core.errors import InputError
+from rascan.core.folds import group_numbers
+from rascan.core.frame import Floats
+from rascan.core.progress import Progress, no_progress
+from rascan.core.stats import Z95
+
+RESAMPLES = 100
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """Means over five held-out folds. NaN where a figure does not apply."""
+
+    correlation: float
+    auc: float
+    findings: float
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    data: Description
+    score: Score
+    accuracy: Accuracy
+    accuracy_unshortened: Accuracy
+    """With as many findings as cross-validation likes, as in the study."""
+    raw_rating_auc: float
+    mean_absolute_error: float
+    weights: Mapping[str, float]
+    """For each coded column in use: percent of the rating's scale per standard deviation."""
+    selected: Mapping[str, float]
+    """For every finding, the share of resamples that chose it; the most often chosen first."""
+    resamples: int
+    held_out_scores: Floats
+    """Each row's score, on the rating's scale, from the fold that did not train on it."""
+    ratings: Floats
+
+    def to_json(self) -> dict[str, object]:
+        return {k: v for k, v in vars(self).items() if k not in ("held_out_scores", "ratings")}
+
+
+def fit_score(
+    cohort: Cohort,
+    max_findings: int | None = None,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+    progress: Progress = no_progress,
+) -> Fitted:
+    data, sample = cohort.description, cohort.sample
+    progress(0, resamples)
+    sources = cohort.coded.sources
+    selector = Selector(data.delta, group_numbers(sources, len(sources)), max_findings)
+    training = Training(sample, seed)
+    try:
+        with one_blas_thread():
+            fit, strength = selector.fit(training, training.merits(Method.RANKING_SVM, data.delta))
+            figures, held_out = _cross_validated(sample, selector, seed)
+    except NoPairsError:
+        raise too_few_pairs(data.delta) from None
+    if not fit.weights.any():
+        raise InputError(f"No finding in {data.table} has any bearing on {data.rating!r}.")
+    accuracy, unshortened, raw = (Accuracy(*row) for row in mean_of_known(figures, 0).tolist())
+
+    # A line fitted on training rows is too steep for new ones; the held-out rows say by how much.
+    shrinkage = np.clip(_slope(held_out, sample.rating), 0.5, 1.0)
+    per_sd = fit.weights * _slope(training.columns @ fit.weights, sample.rating) * shrinkage
+
+    seeds = np.random.SeedSequence(seed).generate_state(resamples).tolist()
+    tasks = [partial(selector.choose_in_resample, sample, strength, each) for each in seeds]
+    shares = np.mean(run_all(tasks, progress, heavy=sample.values.size > 300_000), axis=0)
+
+    notes = list(data.notes)
+    if not accuracy.correlation > Z95 / np.sqrt(data.patients):
+        notes.append(
+            f"On held-out patients the score follows {data.rating!r} no better than chance. "
+            "Do not use it."
+        )
+    if not fit.converged:
+        notes.append("The fit did not converge, so its points are approximate.")
+    return Fitted(
+        data=replace(data, notes=tuple(notes)),
+        score=as_score(cohort, per_sd / training.scaling.scale),
+        accuracy=accuracy,
+        accuracy_unshortened=unshortened,
+        raw_rating_auc=raw.auc,
+        mean_absolute_error=float(np.abs(held_out - sample.rating).mean()),
+        weights={
+            cohort.coded.names[column]: float(per_sd[column] / data.scale.span(1))
+            for column in np.flatnonzero(per_sd)
+        },
+        selected={data.findings[i]: float(shares[i]) for i in np.argsort(-shares, kind="stable")},
+        resamples=resamples,
+        held_out_scores=held_out,
+        ratings=sample.rating,
+    )
+
+
+def side_by_side(first: Fitted, second: Fitted) -> list[tuple[str, float, float]]:
+    """Both ratings' weights for each coded column that either uses, the heaviest first."""
+    names = first.weights.keys() | second.weights.keys()
+    rows = [(name, first.weights.get(name, 0.0), second.weights.get(name, 0.0)) for name in names]
+    return sorted(rows, key=lambda row: (-max(abs(row[1]), abs(row[2])), row[0]))
+
+
+def _cross_validated(sample: Sample, selector: Selector, seed: int) -> tuple[Floats, Floats]:
+    """(folds, [short, unshortened, raw rating], figures), and the short list's held-out scores."""
+    figures, held_out = [], np.empty(len(sample.rating))
+    for fold in cross_validation(sample, seed):
+        training, rating = fold.training, fold.training.sample.rating
+        merits = training.merits(Method.RANKING_SVM, selector.delta)
+        short = selector.fit(training, merits)[0].weights
+        full = training.path(Method.RANKING_SVM, selector.delta).at(sparsest_within(merits)).weights
+        figures.append(
+            [
+                (*agreement(fold.columns @ w, fold.held_out), np.count_nonzero(selector.sizes(w)))
+                for w in (short, full)
+            ]
+            + [(*agreement(fold.held_out.rating, fold.held_out), 0)]
+        )
+        slope = _slope(training.columns @ short, rating)
+        held_out[fold.rows] = rating.mean() + slope * (fold.columns @ short)
+    return np.array(figures, float), held_out
+
+
+def _slope(scores: Floats, rating: Floats) -> float:
+    centred = scores - scores.mean()
+    return float(centred @ rating / (centred @ centred)) if centred.any() else 0.0

@@ -1,0 +1,53 @@
+"""The four L1-regularised linear models of the study. They differ only in their loss."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import partial
+
+import numpy as np
+
+from rascan.companions.psa.pairs import Pairs
+from rascan.companions.psa.sample import Sample
+from rascan.companions.psa.solver import Loss
+from rascan.core.frame import Floats
+
+
+class Method(StrEnum):
+    RANKING_SVM = "ranking_svm"
+    REGRESSION = "regression"
+    SVR = "svr"
+    DIAGNOSIS_SVM = "diagnosis_svm"
+
+    def target(self, sample: Sample) -> Floats:
+        return sample.diagnosis if self is Method.DIAGNOSIS_SVM else sample.rating
+
+    def loss(self, sample: Sample, delta: float) -> Loss:
+        centred = sample.rating - sample.rating.mean()
+        match self:
+            case Method.RANKING_SVM:
+                return Pairs(sample.rating, delta)
+            case Method.REGRESSION:
+                low, high = centred, centred
+            case Method.SVR:  # a tube delta wide forgives what the Ranking SVM ignores
+                low, high = centred - delta / 2, centred + delta / 2
+            case Method.DIAGNOSIS_SVM:
+                low = np.where(sample.diagnosis == 1, 1.0, -np.inf)
+                high = np.where(sample.diagnosis == 0, -1.0, np.inf)
+        return partial(_IntervalLoss.at, low, high)
+
+
+@dataclass(frozen=True, eq=False)
+class _IntervalLoss:
+    """The sum of squared distances from each score to the interval in which it should lie."""
+
+    value: float
+    slope: Floats
+
+    @classmethod
+    def at(cls, low: Floats, high: Floats, scores: Floats) -> "_IntervalLoss":
+        outside = scores - np.minimum(np.maximum(scores, low), high)
+        return cls(float(outside @ outside), 2 * outside)
+
+    def hessian(self, columns: Floats) -> Floats:
+        outside = columns[self.slope != 0]
+        return np.multiply(outside.T @ outside, 2)

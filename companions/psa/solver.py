@@ -1,0 +1,136 @@
+"""Proximal Newton's method for a piecewise quadratic loss of linear scores plus an L1 penalty."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from functools import cache
+from typing import Protocol
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from rascan.companions.psa.lasso import minimise_quadratic
+from rascan.core.folds import Rows
+from rascan.core.frame import Floats
+
+_DAMPINGS = (1e-14, 1e-11, 1e-8, 1e-5)
+"""Collinear columns make the Hessian singular. It gets the least of these that mends that."""
+
+_FEWEST_CANDIDATES = 128
+_PATIENCE = 25
+
+
+class LossAtScores(Protocol):
+    @property
+    def value(self) -> float: ...
+
+    @property
+    def slope(self) -> Floats:
+        """The derivative by each row's score."""
+
+    def hessian(self, columns: Floats) -> Floats:
+        """The second derivative by the weights of these columns."""
+
+
+Loss = Callable[[Floats], LossAtScores]
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """The matrices here are small: BLAS threads mostly wait for each other, at a tenfold cost."""
+    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1, user_api="blas")
+    return limit
+
+
+_thread_pools = cache(ThreadpoolController)
+
+
+class Solver:
+    """Minimises `loss(X w) + penalty'|w|`, each time starting from the last solution.
+
+    The columns of X should be of like size; differences in their units belong in the penalty.
+    """
+
+    def __init__(self, columns: Floats, loss: Loss) -> None:
+        self._columns, self._loss = columns, loss
+        self.weights = np.zeros(columns.shape[1])
+        self._at = loss(np.zeros(len(columns)))
+        self.gradient = self._at.slope @ columns
+        self.n_steps = 0
+
+    def objective(self, penalty: Floats) -> float:
+        return self._at.value + float(penalty @ np.abs(self.weights))
+
+    def solve(self, penalty: Floats, tolerance: float, max_steps: int) -> bool:
+        """Whether a step came to promise less than `tolerance` of the objective.
+
+        Where the patients can be put in almost perfect order, a weak penalty leaves few terms in
+        the loss, and those change with every step. If the direct way is slow, the solver
+        therefore goes to a strong penalty and relaxes it gradually.
+        """
+        last_step = self.n_steps + max_steps
+        if self._iterate(penalty, tolerance, min(self.n_steps + _PATIENCE, last_step)):
+            return True
+        for factor in 10.0 ** np.arange(8, 0, -1):
+            self._iterate(factor * penalty, 0.01, last_step)
+        return self._iterate(penalty, tolerance, last_step)
+
+    def _iterate(self, penalty: Floats, tolerance: float, last_step: int) -> bool:
+        while self.n_steps < last_step:
+            self.n_steps += 1
+            objective = self.objective(penalty)
+            target, complete = self._newton_target(penalty)
+            promised = float(
+                self.gradient @ (self.weights - target)
+                + penalty @ (np.abs(self.weights) - np.abs(target))
+            )
+            if complete and promised <= tolerance * objective:
+                self._move(target, penalty, objective * (1 + tolerance))
+                return True
+            if not self._search_line(target, penalty, promised):
+                return False
+        return False
+
+    def _newton_target(self, penalty: Floats) -> tuple[Floats, bool]:
+        """The minimum of the local quadratic model, and whether every candidate took part.
+
+        Only weights that are nonzero, or pulled harder than their penalty, can move. Of the
+        latter the most pulled come first, which keeps the Hessian small on wide tables.
+        """
+        in_use = self.weights != 0
+        excess = np.where(in_use, np.inf, np.abs(self.gradient) - penalty)
+        working = (excess > 0).nonzero()[0]
+        room = max(2 * int(in_use.sum()), _FEWEST_CANDIDATES)
+        if not (complete := len(working) <= room):
+            working = np.argpartition(-excess, room)[:room]
+        target = np.zeros(len(self.weights))
+        if len(working):
+            everything = complete and len(working) == len(target)
+            hessian = self._at.hessian(
+                self._columns if everything else self._columns.take(working, axis=1)
+            )
+            target[working] = self._damped_minimum(hessian, working, penalty[working])
+        return target, complete
+
+    def _damped_minimum(self, hessian: Floats, working: Rows, penalty: Floats) -> Floats:
+        weights, size = self.weights[working], hessian.max() + len(self._columns)
+        for damping in _DAMPINGS:
+            hessian.flat[:: len(working) + 1] += damping * size
+            pull = hessian @ weights - self.gradient[working]
+            with suppress(np.linalg.LinAlgError):
+                return minimise_quadratic(hessian, pull, penalty, weights)
+        raise np.linalg.LinAlgError("The findings are too large or too small to compute with.")
+
+    def _search_line(self, target: Floats, penalty: Floats, promised: float) -> bool:
+        """Armijo's rule: shorten the step until it gives a fair share of what it promised."""
+        objective, step, share = self.objective(penalty), target - self.weights, 1.0
+        while share > 1e-12:
+            if self._move(target - (1 - share) * step, penalty, objective - share * promised / 100):
+                return True
+            share /= 2
+        return False
+
+    def _move(self, weights: Floats, penalty: Floats, ceiling: float) -> bool:
+        at = self._loss(self._columns @ weights)
+        if at.value + penalty @ np.abs(weights) > ceiling:
+            return False
+        self.weights, self._at, self.gradient = weights, at, at.slope @ self._columns
+        return True
