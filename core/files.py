@@ -2,19 +2,30 @@
 
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 
 def write_atomically(path: Path, content: bytes | memoryview, mode: int = 0o666) -> None:
+    with atomic_file(path, mode) as file:
+        file.write(content)
+
+
+@contextmanager
+def atomic_file(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
     """Write under a temporary name, fsync, rename, and fsync the folder."""
     temporary = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         temporary.replace(path)
     except OSError as error:
+        if error.filename not in (None, str(temporary)):
+            raise
         # The temporary name would mean nothing to the user.
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:

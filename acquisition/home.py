@@ -1,0 +1,110 @@
+"""Where things are in a station's home folder."""
+
+import json
+import secrets
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from rascan.core.errors import BusyError, NotFoundError, StorageError
+from rascan.core.files import write_atomically
+
+HOME_FORMAT = 1
+SCAN_SUFFIX = ".ome.tif"
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @property
+    def identity(self) -> Path:
+        return self.path / "home.json"
+
+    @property
+    def settings(self) -> Path:
+        return self.path / "station.toml"
+
+    @property
+    def catalogue(self) -> Path:
+        return self.path / "catalogue.sqlite"
+
+    @property
+    def journal(self) -> Path:
+        return self.path / "journal.log"
+
+    @property
+    def scans(self) -> Path:
+        return self.path / "scans"
+
+    @property
+    def calibrations(self) -> Path:
+        return self.path / "calibrations"
+
+    @property
+    def models(self) -> Path:
+        return self.path / "models"
+
+    @property
+    def token(self) -> Path:
+        return self.path / "token"
+
+    @property
+    def daemon_address(self) -> Path:
+        return self.path / "daemon.json"
+
+    def scan_file(self, scan_id: str) -> Path:
+        """Ids begin with the date, so each month gets a folder."""
+        return self.scans / scan_id[:6] / f"{scan_id}{SCAN_SUFFIX}"
+
+    @property
+    def exists(self) -> bool:
+        return any(path.exists() for path in (self.identity, self.settings, self.journal))
+
+    def open(self, *, create: bool = False) -> None:
+        """Refuse a folder that is no home, unless told to make it one, and a newer version's."""
+        if not (create or self.exists):
+            raise NotFoundError(
+                f"There is no rascan home at {self.path}. Set one up with `rascan init`, "
+                "fill one with `rascan import`, or name yours with --home."
+            )
+        self._create()
+        _ = self.station
+
+    def _create(self) -> None:
+        """Make the folder, private to its owner, and give the station its identity."""
+        if self.identity.exists():
+            return
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(self.path / "create.lock"):
+            if not self.identity.exists():
+                self.make_private()
+                identity = {"format": HOME_FORMAT, "station": f"station-{secrets.token_hex(4)}"}
+                write_atomically(self.identity, json.dumps(identity).encode())
+
+    def make_private(self) -> None:
+        with suppress(PermissionError):  # another's folder, or a USB stick that has no owners
+            self.path.chmod(0o700)
+
+    @cached_property
+    def station(self) -> str:
+        """The name under which this home's scans were taken."""
+        try:
+            identity = json.loads(self.identity.read_bytes())
+            if identity["format"] > HOME_FORMAT:
+                raise StorageError(f"{self.path} was written by a newer rascan. Upgrade rascan.")
+            return str(identity["station"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise StorageError(f"{self.identity} is damaged. Restore it from a backup.") from error
+
+    def claim(self) -> BaseFileLock:
+        """Become the one program that drives this station, until the lock is released."""
+        lock = FileLock(self.path / "station.lock", thread_local=False)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise BusyError(f"The station at {self.path} is in use by another rascan.") from None
+        return lock

@@ -1,0 +1,210 @@
+"""What is known about a scan. A `ScanRecord` is written once, into the scan's own file."""
+
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any, Literal
+
+from rascan.acquisition.fields import (
+    Checked,
+    CircumferenceMm,
+    FileName,
+    Grade,
+    JointName,
+    Name,
+    Positive,
+    name_key,
+)
+from rascan.core.frame import Frame, Orientation
+
+SCAN_FORMAT = 1
+
+Status = Literal["accepted", "repeat", "refused", "void"]
+
+
+class Label(Checked):
+    """What the operator says the scan is of: the part that can be corrected later."""
+
+    subject: Name
+    joint: JointName
+    visit: Name
+    circumference_mm: CircumferenceMm | None
+
+    def names_joint(self, subject: str, joint: str, visit: str | None = None) -> bool:
+        is_same_visit = visit is None or name_key(visit) == name_key(self.visit)
+        return is_same_visit and (name_key(subject), joint) == (name_key(self.subject), self.joint)
+
+
+class Setup(Checked):
+    """The instrument that took the frames."""
+
+    origin: Literal["camera", "simulated", "imported", "playback"]
+    station: Name
+    camera: str | None = None
+    laser: str | None = None
+    wavelength_nm: Positive | None = None
+    rotation_deg: Literal[0, 90, 180, 270] = 0
+    mirrored: bool = False
+    camera_settings: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+
+    @property
+    def orientation(self) -> Orientation:
+        return Orientation(self.rotation_deg, self.mirrored)
+
+    @property
+    def is_real(self) -> bool:
+        """Whether the frames show the subject named. Others never enter a real model."""
+        return self.origin in ("camera", "imported")
+
+
+class Exposure(Checked):
+    """How the frames were exposed, as read back from camera and laser. None is unknown."""
+
+    full_scale: Positive | None
+    exposure_ms: Positive | None
+    gain_db: float = 0.0
+    power_mw: Positive | None
+    lost_frames: int = 0
+
+    @classmethod
+    def of_frame(cls, frame: Frame, power_mw: float, lost_frames: int = 0) -> "Exposure":
+        return cls(
+            full_scale=frame.full_scale,
+            exposure_ms=frame.exposure_ms,
+            gain_db=frame.gain_db,
+            power_mw=power_mw,
+            lost_frames=lost_frames,
+        )
+
+
+class Basis(Checked):
+    """The calibration that a result rests on."""
+
+    calibration: int | None = None
+    """The version, among those of the scan's station."""
+    flat_field: bool = False
+    mm_per_px: Positive | None = None
+    reference: str | None = None
+    """Names the scale of brightness: one phantom's, carried over by any bridging measurements."""
+    light_factor: Positive = 1.0
+    """The station's light on that day, relative to the reference."""
+    daily_check: Literal["passed", "failed", "missing"] | None = None
+
+
+class Result(Checked):
+    """What was computed from the frames, and can be computed again."""
+
+    feature_version: int
+    basis: Basis
+    problems: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+    center_x_px: float | None
+    line_y_px: float | None
+    fwhm_px: float | None
+    features: dict[str, float] | None
+
+    @property
+    def ok(self) -> bool:
+        return self.features is not None
+
+
+class ScanRecord(Checked):
+    format: int = SCAN_FORMAT
+    id: FileName
+    date: date
+    taken_at: datetime | None
+    """Unknown for imported images."""
+    label: Label
+    grade: Grade | None = None
+    grader: Name | None = None
+    operator: Name | None = None
+    setup: Setup
+    exposure: Exposure
+    result: Result
+    once_key: str | None = None
+    """An archive stores one scan per key: a request's id, or an imported image's fingerprint."""
+
+
+def new_scan_id(day: date, fingerprint: str | None = None) -> str:
+    return f"{day:%Y%m%d}-{(fingerprint or secrets.token_hex())[:8]}"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One side of a comparison."""
+
+    setup: Setup
+    exposure: Exposure
+    result: Result
+    circumference_mm: float | None
+
+    @property
+    def length_unit(self) -> Literal["mm", "px"]:
+        return "px" if self.result.basis.mm_per_px is None else "mm"
+
+    @property
+    def values(self) -> dict[str, float]:
+        """The classifier's inputs, as far as they are known."""
+        tape = {} if self.circumference_mm is None else {"circumference": self.circumference_mm}
+        return (self.result.features or {}) | tape
+
+
+@dataclass(frozen=True)
+class Scan(Reading):
+    """A stored scan as it stands today, with all its amendments."""
+
+    id: str
+    subject: str
+    joint: str
+    visit: str
+    date: date
+    taken_at: datetime | None
+    operator: str | None
+    status: Status
+    void_reason: str | None
+    grade: int | None
+    grader: str | None
+    sha256: str
+    file: str
+    hidden: bool
+    """In a blinded study, until every joint of its visit has a grade."""
+
+    @property
+    def label(self) -> Label:
+        return Label(
+            subject=self.subject,
+            joint=self.joint,
+            visit=self.visit,
+            circumference_mm=self.circumference_mm,
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        result = self.result.to_json()
+        basis = result.pop("basis")
+        if self.hidden:
+            result |= dict.fromkeys(("center_x_px", "line_y_px", "fwhm_px", "features"))
+        nested = ("setup", "exposure", "result")
+        own = {name: value for name, value in vars(self).items() if name not in nested}
+        return {
+            "id": self.id,
+            **own,
+            "ok": self.result.ok,
+            **result,
+            "length_unit": self.length_unit,
+            "calibrated": basis["calibration"] is not None,
+            **basis,
+            **self.exposure.to_json(),
+            **self.setup.model_dump(exclude={"camera_settings"}),
+        }
+
+
+def repeat_groups(scans: Iterable[Scan]) -> list[list[dict[str, float]]]:
+    """The values of good scans that differ only in how the finger was put in."""
+    groups: dict[object, list[dict[str, float]]] = {}
+    for scan in scans:
+        if scan.status in ("accepted", "repeat") and scan.exposure.exposure_ms:
+            joint = (scan.subject, scan.visit, scan.joint)
+            conditions = (scan.setup.station, scan.result.feature_version, scan.result.basis)
+            groups.setdefault((joint, conditions), []).append(scan.values)
+    return [group for group in groups.values() if len(group) > 1]

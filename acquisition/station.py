@@ -1,0 +1,192 @@
+"""The one owner of camera and laser, and the only thing that fires it."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from typing import Self
+
+from rascan.acquisition.activity import Activity, Job, Turns
+from rascan.acquisition.archive import Archive
+from rascan.acquisition.beam import StoppedError
+from rascan.acquisition.catalogue import Selection
+from rascan.acquisition.diagnosis import diagnose
+from rascan.acquisition.entries import Voided
+from rascan.acquisition.hardware import Hardware
+from rascan.acquisition.preview import Glimpse, glimpses
+from rascan.acquisition.procedures import Procedure, StepResult
+from rascan.acquisition.recording import result_of
+from rascan.acquisition.records import Basis, Label, Scan, ScanRecord, Setup, new_scan_id
+from rascan.acquisition.requests import CalibrationRequest, JointRequest, ScanRequest
+from rascan.acquisition.sequence import record_with
+from rascan.acquisition.settings import SIMULATED
+from rascan.core.errors import DeviceError, InputError, RascanError
+from rascan.device.lasers.findings import Finding
+
+_NO_FINGER = "The laser was switched off, because no finger was in the beam."
+_STOP_TRIES = 20
+
+
+class Station:
+    """Any thread may call it. A command that finds the hardware in use fails as busy."""
+
+    def __init__(self, archive: Archive) -> None:
+        self.archive = archive
+        self.hardware = Hardware(archive.settings, archive.home.station)
+        self.turns = Turns(self.hardware.darken)
+        self.preview_ended: str | None = None
+        """Why the last preview ended by itself, until the next command."""
+        self._claim = archive.home.claim()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            if self.turns.job:
+                self.stop()
+            with self.turns.devices:
+                self.hardware.close()
+        finally:
+            self._claim.release()
+
+    def scan(self, request: ScanRequest) -> Scan:
+        """Take and store one scan. One that cannot be measured is stored too, as refused."""
+        once_key = request.request_id and f"request:{request.request_id}"
+        if once_key and (job := self.turns.job) and job.key == once_key:
+            job.done.wait()
+        if stored := self._answer_to(request, once_key):
+            return stored
+        label, retaken = self._label(request), self._retaken(request)
+        self.archive.check_clock()
+        with self.turns.running(self._begin(Activity.SCANNING, once_key)) as job:
+            if stored := self._answer_to(request, once_key):
+                return stored
+            beam, now = self.hardware.beam(job.stop), datetime.now().astimezone()
+            self._basis(self.hardware.setup(), now)  # refuse an unfitting calibration in the dark
+            self._place_simulated(label, request.grade)
+            recording = record_with(beam)
+            # Asked again: a device that was swapped shows only once it has been used.
+            setup = self.hardware.setup()
+            basis = self._basis(setup, now)
+            record = ScanRecord(
+                id=new_scan_id(now.date()),
+                date=now.date(),
+                taken_at=now,
+                label=label,
+                grade=request.grade,
+                grader=request.grader,
+                operator=request.operator,
+                setup=setup,
+                exposure=recording.exposure,
+                result=result_of(self.archive.measure(recording, setup, basis), basis),
+                once_key=once_key,
+            )
+            return self.archive.add(record, recording, retaken)
+
+    def calibrate(self, request: CalibrationRequest) -> StepResult:
+        hardware = self.hardware
+        with self.turns.running(self._begin(Activity.CALIBRATING)) as job:
+            if hardware.camera_settings.driver == "playback":
+                raise InputError("A recording that is played back cannot be calibrated.")
+            beam = hardware.beam(job.stop)
+            procedure = Procedure(
+                self.archive, beam, hardware.setup(), hardware.geometry(), request
+            )
+            if hardware.camera_settings.driver == SIMULATED:
+                hardware.stage.place_target(request.step, procedure.phantom)
+            return procedure.run()
+
+    def diagnose(self) -> list[Finding]:
+        """Check each part, without light."""
+        with self.turns.running(self._begin(Activity.DIAGNOSING)):
+            return diagnose(self.archive, self.hardware)
+
+    def preview(self, request: JointRequest, show: Callable[[Glimpse], None]) -> Job:
+        """Light the laser and call `show` from a thread, until the job is stopped or gives way."""
+        label = self._label(request)
+        job = self._begin(Activity.PREVIEWING)
+        threading.Thread(target=self._preview, args=(job, label, show), daemon=True).start()
+        return job
+
+    def stop(self) -> None:
+        """End whatever is running, and go dark by the laser's real off. Never busy."""
+        job = self.turns.job
+        if job:
+            job.stop.set()
+        # Said again until the job has ended, in case it was just about to ask for light.
+        for _ in range(_STOP_TRIES):
+            if self.hardware.laser:
+                with suppress(DeviceError):  # the status then says unknown
+                    self.hardware.laser.stop()
+            if job is None or job.done.wait(0.1):
+                break
+        self.turns.on_change()
+
+    def probe(self) -> None:
+        """See how the devices are, unless they are in use. Makes nobody fail as busy."""
+        if self.turns.job is None and self.turns.devices.acquire(blocking=False):
+            try:
+                self.hardware.probe()
+            finally:
+                self.turns.devices.release()
+
+    def _begin(self, activity: Activity, key: str | None = None) -> Job:
+        job = self.turns.begin(activity, key)
+        self.preview_ended = None
+        return job
+
+    def _preview(self, job: Job, label: Label, show: Callable[[Glimpse], None]) -> None:
+        with suppress(StoppedError), self.turns.running(job):
+            try:
+                beam, setup = self.hardware.beam(job.stop), self.hardware.setup()
+                basis = self._basis(setup, datetime.now().astimezone())
+                judging = self.archive.judging()
+                baseline = judging.baseline_of(label.subject, label.visit, label.joint)
+                self._place_simulated(label, None)
+                beam.light()
+                for glimpse in glimpses(
+                    beam, lambda recording: self.archive.measure(recording, setup, basis), baseline
+                ):
+                    show(glimpse)
+                self.preview_ended = _NO_FINGER
+            except RascanError as error:
+                if not job.stop.is_set():
+                    self.preview_ended = str(error)
+
+    def _label(self, request: JointRequest) -> Label:
+        return Label(
+            subject=request.subject,
+            joint=request.joint,
+            visit=request.visit or self.archive.todays_visit(request.subject),
+            circumference_mm=request.circumference_mm,
+        )
+
+    def _answer_to(self, request: ScanRequest, once_key: str | None) -> Scan | None:
+        stored = self.archive.catalogue.scan_with_key(once_key) if once_key else None
+        if stored and not stored.label.names_joint(request.subject, request.joint):
+            raise InputError("That request_id was used for another subject or joint.")
+        return stored
+
+    def _retaken(self, request: ScanRequest) -> Voided | None:
+        if request.retakes is None:
+            return None
+        earlier = self.archive.catalogue.scan(request.retakes)
+        label = self._label(request)
+        if not earlier.label.names_joint(label.subject, label.joint, label.visit):
+            raise InputError(f"Scan {earlier.id} is of another subject, joint or visit.")
+        return Voided.of(scan=earlier.id, reason=request.reason, by=request.operator)
+
+    def _basis(self, setup: Setup, now: datetime) -> Basis:
+        hardware = self.hardware
+        if setup.origin == "playback":
+            return Basis(mm_per_px=hardware.optics.mm_per_px)
+        calibrations = self.archive.calibrations
+        return calibrations.basis(setup, hardware.geometry(), hardware.optics.mm_per_px, now)
+
+    def _place_simulated(self, label: Label, grade: int | None) -> None:
+        if self.hardware.camera_settings.driver == SIMULATED:
+            catalogue = self.archive.catalogue
+            joint = Selection(subject=label.subject, joint=label.joint)
+            earlier = list(catalogue.scans(joint)) if catalogue.has_subject(label.subject) else []
+            self.hardware.stage.place_finger(label, grade, earlier)
