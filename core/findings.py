@@ -1,0 +1,152 @@
+"""From a table to the columns that may predict an outcome, and those that do so too well."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from rascan.core.errors import InputError
+from rascan.core.frame import Floats
+from rascan.core.stats import roc_auc
+from rascan.core.tables import Table
+from rascan.core.tables.dates import is_date
+
+MAX_CATEGORIES = 50
+LEAK_STRENGTH = 0.98
+
+_IDENTIFIER_WORDS = {"id", "uid", "uuid", "mrn", "identifier", "pseudonym"}
+_IDENTIFIER_NAME = re.compile(
+    r"(patient|pat|subject|participant|case|record|row|lesion|sample|study)(id|no|nr|num|number)?"
+    r"|index|idx|nr|pid|(first|last|sur|patient|file)?name|unnamed\d*"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    frame: pd.DataFrame
+    """One column a finding, as `Table.typed` gives it."""
+    left_out: Mapping[str, str]
+    """Columns that the user did not exclude but that cannot serve, each with the reason."""
+
+
+def pick_findings(
+    table: Table,
+    *,
+    include: Iterable[str] = (),
+    exclude: Iterable[str] = (),
+    reserved: Iterable[str | None] = (),
+    categorical: Iterable[str] = (),
+) -> Findings:
+    """The columns to predict from: those included, or else all but the likely identifiers.
+
+    `reserved` columns (outcome, patient) are never findings. Numbers in a `categorical` column
+    are codes. Names are as `named_columns` takes them.
+    """
+    barred = {table.column(name) for name in reserved if name}
+    included = named_columns(table, include)
+    excluded, coded = set(named_columns(table, exclude)), set(named_columns(table, categorical))
+    kept, left_out = {}, {}
+    for name in included or table.columns:
+        if name in barred or name in excluded:
+            if included and name in barred:
+                left_out[name] = "has another role in this analysis"
+            continue
+        if not included and (reason := _identifier_by_name(table.heading(name))):
+            left_out[name] = reason
+            continue
+        values = table.categories(name) if name in coded else table.typed(name)
+        reason = _unusable(values) or (None if included else _identifier_by_values(values))
+        if reason:
+            left_out[name] = reason
+        else:
+            kept[name] = values
+    if not kept:
+        reasons = "".join(f" {name!r} {reason}." for name, reason in list(left_out.items())[:8])
+        raise InputError(f"{table.path} has no column left to predict from.{reasons}")
+    return Findings(pd.DataFrame(kept), left_out)
+
+
+def named_columns(table: Table, names: Iterable[str]) -> list[str]:
+    """Columns for what a user typed: names, lists such as `age,sex`, and patterns like `lab_*`."""
+    found = []
+    for typed in names:
+        for name in [typed] if table.has(typed) else filter(None, map(str.strip, typed.split(","))):
+            fitting = [c for c in table.columns if fnmatchcase(c.lower(), name.lower())]
+            found += fitting if fitting and not table.has(name) else [table.column(name)]
+    return list(dict.fromkeys(found))
+
+
+def likely_leaks(frame: pd.DataFrame, outcome: ArrayLike) -> dict[str, float]:
+    """Columns that alone predict the outcome almost perfectly, with how well they do.
+
+    That is the ROC area for an outcome of two values, else the rank correlation. Whether a cell
+    is filled at all counts too: a date of death gives the outcome away by being there.
+    """
+    target = np.asarray(outcome, float)
+    known = ~np.isnan(target)
+    strengths = {str(name): _strength(frame[name][known], target[known]) for name in frame}
+    return {name: value for name, value in strengths.items() if value >= LEAK_STRENGTH}
+
+
+def _identifier_by_name(heading: str) -> str | None:
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower())
+    if not heading:
+        return "has no name"
+    if _IDENTIFIER_WORDS.intersection(words) or _IDENTIFIER_NAME.fullmatch("".join(words)):
+        return "is named like an identifier"
+    return None
+
+
+def _identifier_by_values(values: "pd.Series[Any]") -> str | None:
+    filled = values.dropna()
+    if len(filled) < 12:
+        return None
+    if values.dtype == "category":
+        return (
+            "looks like an identifier or free text" if filled.nunique() > len(filled) / 2 else None
+        )
+    numbers = filled.to_numpy()
+    is_whole = (numbers == np.round(numbers)).all()
+    counts_up = (np.diff(numbers) > 0).all() or (np.diff(np.sort(numbers)) == 1).all()
+    return "looks like a running number" if is_whole and counts_up else None
+
+
+def _unusable(values: "pd.Series[Any]") -> str | None:
+    distinct = values.nunique()
+    if distinct < 2:
+        return "has one value only" if distinct else "is empty"
+    if values.dtype == "category":
+        if all(map(is_date, values.cat.categories[:20])):
+            return "holds dates"
+        if distinct > MAX_CATEGORIES:
+            return f"has {distinct} different texts, more than {MAX_CATEGORIES} categories"
+    return None
+
+
+def _strength(values: "pd.Series[Any]", target: Floats) -> float:
+    filled = values.notna().to_numpy()
+    by_presence = _association(filled.astype(float), target)
+    if filled.sum() < max(12, len(target) / 4):
+        return by_presence
+    if values.dtype == "category":
+        # Each category's mean outcome; one that is seen once would only predict itself.
+        codes = values.cat.codes.to_numpy()[filled]
+        counts, sums = np.bincount(codes)[codes], np.bincount(codes, target[filled])[codes]
+        scores = np.where(counts > 2, sums / counts, target.mean())
+    else:
+        scores = values.to_numpy(float)[filled]
+    return max(by_presence, _association(scores, target[filled]))
+
+
+def _association(scores: Floats, target: Floats) -> float:
+    levels, counts = np.unique(target, return_counts=True)
+    if len(levels) < 2 or np.ptp(scores) == 0:
+        return 0.0
+    if len(levels) > 2:
+        return abs(pd.Series(scores).rank().corr(pd.Series(target).rank()))
+    return 0.5 + abs(roc_auc(target == levels[1], scores) - 0.5) if counts.min() >= 3 else 0.0

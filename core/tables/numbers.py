@@ -1,0 +1,92 @@
+"""Numbers with a decimal point or a decimal comma, with or without thousands separators."""
+
+import contextlib
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from rascan.core.frame import Floats
+from rascan.core.tables.cells import CellError
+
+Settle = Callable[[str, set[str]], str | None]
+"""From the separator in a number like 1.234, and the decimal marks that its column shows
+elsewhere, to the decimal mark that it was written with, if that is known."""
+
+
+def _grammar(mark: str, thousands: str) -> re.Pattern[str]:
+    whole = rf"(?:[1-9]\d{{0,2}}(?:[{thousands} ']\d{{3}})+|\d+)"
+    return re.compile(rf"[+-]?(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+
+
+_GRAMMAR = {".": _grammar(".", ","), ",": _grammar(",", ".")}
+_TYPOGRAPHY = str.maketrans("−–\u00a0\u202f\u2009’", "--   '", "%")
+_TO_PYTHON = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_PLAIN = re.compile(r"[0-9eE+\-.\n]*")
+
+
+def is_number(cell: str) -> bool:
+    return bool(_fitting_marks(_tidy(cell)))
+
+
+def decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The decimal marks that these cells prove: 0,5 proves a comma, and 1,234 nothing."""
+    return {marks for cell in cells if len(marks := _fitting_marks(_tidy(cell))) == 1}
+
+
+def parse_numbers(cells: Sequence[str], settle: Settle) -> Floats:
+    """The values of one column's filled cells."""
+    values = _parse_plain(cells)
+    if values is None:
+        values = _parse_each(cells, settle)
+    if not np.isfinite(values).all():
+        raise CellError(cells[int(np.argmin(np.isfinite(values)))], "is too large a number.")
+    return values
+
+
+def _parse_plain(cells: Sequence[str]) -> Floats | None:
+    """The usual column, at once: one decimal mark, proved by an early cell, and nothing else."""
+    text = "\n".join(cells)
+    mark = "," if "," in text else "."
+    if mark == "," and "." in text:
+        return None
+    if mark in text and mark not in decimal_marks(cells[:20]):
+        return None
+    text = text.replace(",", ".")
+    if _PLAIN.fullmatch(text) and text.count("\n") == len(cells) - 1:
+        with contextlib.suppress(ValueError):
+            return np.fromiter(map(float, text.split("\n")), np.float64)
+    return None
+
+
+def _parse_each(cells: Sequence[str], settle: Settle) -> Floats:
+    tidied = [_tidy(cell) for cell in cells]
+    fitting = [_fitting_marks(text) for text in tidied]
+    proved = {marks for marks in fitting if len(marks) == 1}
+    in_percent = all(cell.endswith("%") for cell in cells)
+    values = []
+    for cell, text, marks in zip(cells, tidied, fitting, strict=True):
+        if not marks:
+            raise CellError(cell, "is not a number. Correct it, or leave the cell empty.")
+        if "%" in cell and not in_percent:
+            raise CellError(cell, "has a percent sign, and other cells of the column have none.")
+        mark = marks[0]
+        if ambiguous := _AMBIGUOUS.fullmatch(text):
+            mark = settle(ambiguous[1], proved) or ""
+        if not mark:
+            raise CellError(
+                cell,
+                f"could be a decimal or mean {text.replace(',', '').replace('.', '')}, and the "
+                f"table does not show which. Write {text}0 for the decimal, or drop the separator.",
+            )
+        values.append(float(text.translate(_TO_PYTHON[mark])))
+    return np.array(values) / (100.0 if in_percent else 1.0)
+
+
+def _tidy(cell: str) -> str:
+    return cell.translate(_TYPOGRAPHY).strip()
+
+
+def _fitting_marks(text: str) -> str:
+    return "".join(mark for mark, grammar in _GRAMMAR.items() if grammar.fullmatch(text))
