@@ -12,7 +12,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import ThreadpoolController
 
-from rascan.classify.kernel import Scaling, logistic
+from rascan.classify.gp_evidence import Evidence
+from rascan.classify.kernel import KernelSum, Scaling, logistic
+from rascan.classify.probability import Sigmoid
 from rascan.core.errors import InputError
 from rascan.core.frame import Floats
 
@@ -27,33 +29,39 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-def _blas_threads_for(rows: int) -> AbstractContextManager[object]:
+def blas_threads_for(rows: int) -> AbstractContextManager[object]:
     """Threads slow small matrices down, the more so as NumPy and SciPy each bring their own."""
     limit = 1 if rows < _ROWS_WORTH_THREADS else None
     context: AbstractContextManager[object] = _thread_pools().limit(limits=limit, user_api="blas")
     return context
 
 
-def held_out_predictions(precision: Floats, targets: Floats, groups: Groups | None) -> Floats:
-    """Each row's GP mean given only the other groups, from the inverse covariance of all rows.
+class HeldOut:
+    """Cross-validation without refitting, one group at a time, or without groups one row."""
 
-    Rasmussen and Williams, Gaussian Processes for Machine Learning, equation 5.12, by blocks.
-    """
-    weights = precision @ targets
-    if groups is None:
-        return targets - weights / precision.diagonal()
-    residuals = np.empty_like(targets)
-    for members in groups_by_size(groups):
-        blocks = precision[members[:, :, None], members[:, None, :]]
-        residuals[members] = np.linalg.solve(blocks, weights[members][..., None])[..., 0]
-    return targets - residuals
+    def __init__(self, groups: Groups | None) -> None:
+        self._batches = []
+        if groups is not None:
+            order = np.argsort(groups, kind="stable")
+            sizes = np.bincount(groups)[groups[order]]
+            # Row numbers as (groups, size), so that all groups of one size are solved at once.
+            self._batches = [order[sizes == size].reshape(-1, size) for size in np.unique(sizes)]
+
+    def predictions(self, evidence: Evidence) -> Floats:
+        """Each row's GP mean given the other groups: Rasmussen and Williams's 5.12, by blocks."""
+        half, weights = evidence.half_precision, evidence.weights
+        residuals = weights / half.diagonal()
+        for members in self._batches:
+            rows, columns = members[:, :, None], members[:, None, :]
+            blocks = half[np.maximum(rows, columns), np.minimum(rows, columns)]
+            residuals[members] = np.linalg.solve(blocks, weights[rows])[..., 0]
+        return evidence.targets - residuals
 
 
-def groups_by_size(groups: Groups) -> list[NDArray[np.intp]]:
-    """Row numbers as (groups, size) arrays, so that groups of one size are solved at once."""
-    order = np.argsort(groups, kind="stable")
-    sizes = np.bincount(groups)[groups[order]]
-    return [order[sizes == size].reshape(-1, size) for size in np.unique(sizes)]
+def relevance(length_scales: Floats, scaling: Scaling) -> Floats:
+    """Each column's share of the squared distance that the kernel sees; 0 for a constant one."""
+    weights = (scaling.factor > 0) / length_scales**2
+    return np.asarray(weights / (weights.sum() or 1))
 
 
 class GaussianProcessBase(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
@@ -89,7 +97,7 @@ class GaussianProcessBase(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[
         numbered_groups = _numbered(groups, len(rows))
         self.classes_ = classes
         self.scaling_ = Scaling.of(rows)
-        with _blas_threads_for(len(rows)):
+        with blas_threads_for(len(rows)):
             self._fit(self.scaling_(rows), 2.0 * codes - 1, numbered_groups)
         return self
 
@@ -113,6 +121,21 @@ class GaussianProcessBase(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+
+class GaussianProcessRegression(GaussianProcessBase):
+    """Regression on targets of ±1, whose output a sigmoid turns into a probability."""
+
+    mean_: KernelSum
+    sigmoid_: Sigmoid
+
+    def regression(self, X: ArrayLike) -> Floats:
+        """The GP's own mean, before the sigmoid."""
+        rows = self._checked(X)
+        return self.mean_(rows)
+
+    def _log_odds(self, rows: Floats) -> Floats:
+        return self.sigmoid_.log_odds(self.mean_(rows))
 
 
 def _numbered(groups: ArrayLike | None, rows: int) -> Groups | None:

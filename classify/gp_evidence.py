@@ -1,45 +1,124 @@
-"""How probable a GP's hyperparameters are, given targets of ±1.
+"""How probable a GP's hyperparameters are: the marginal likelihood, and the prior.
 
 Hyperparameters travel as one vector of logarithms, in the order of scikit-learn's
 `ConstantKernel * RBF + WhiteKernel`: signal variance, each length scale, noise variance.
+Equation numbers are those of Rasmussen and Williams, Gaussian Processes for Machine Learning.
 """
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from rascan.classify.kernel import gaussian_kernel
 from rascan.core.frame import Floats
 
 
-def inverse_and_log_determinant(signal: Floats, noise: float) -> tuple[Floats, float]:
-    """Of signal + noise · I."""
-    covariance = signal.copy()
-    covariance.flat[:: len(signal) + 1] += noise
-    factor, failed = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
+def cholesky(matrix: Floats, ridge: float | Floats) -> Floats:
+    """The lower factor of a symmetric matrix with `ridge` added to its diagonal."""
+    total = matrix.copy()
+    total.reshape(-1)[:: len(matrix) + 1] += ridge
+    # The transpose is the same matrix, in the memory order that LAPACK need not copy.
+    factor, failed = lapack.dpotrf(total.T, lower=True, overwrite_a=True)
     if failed:
         raise np.linalg.LinAlgError("The covariance is not positive definite.")
-    log_determinant = 2 * float(np.log(factor.diagonal()).sum())
-    lower, _ = lapack.dpotri(factor, lower=True, overwrite_c=True)
-    inverse = lower + lower.T
-    inverse.flat[:: len(signal) + 1] /= 2
-    return inverse, log_determinant
+    return np.asarray(factor)
 
 
-def log_evidence(logs: Floats, points: Floats, targets: Floats) -> tuple[float, Floats]:
-    """The log marginal likelihood and its gradient (Rasmussen and Williams, 5.8 and 5.9)."""
-    scaled = points * np.exp(-logs[1:-1])
-    noise = math.exp(logs[-1])
-    signal = gaussian_kernel(scaled, scaled)
-    signal *= math.exp(logs[0])
-    precision, log_determinant = inverse_and_log_determinant(signal, noise)
-    weights = precision @ targets
-    value = -0.5 * (targets @ weights + log_determinant + len(targets) * math.log(2 * math.pi))
-    pull = (np.outer(weights, weights) - precision) * signal
-    totals = pull.sum(axis=1)
-    gradient = np.empty_like(logs)
-    gradient[0] = 0.5 * totals.sum()
-    gradient[1:-1] = totals @ scaled**2 - np.einsum("ij,ij->j", scaled, pull @ scaled)
-    gradient[-1] = 0.5 * noise * (weights @ weights - precision.trace())
-    return float(value), gradient
+class Evidence:
+    """Targets under a GP with covariance `signal` + diag(`noise`). Each part is worked out once."""
+
+    def __init__(self, signal: Floats, noise: float | Floats, targets: Floats) -> None:
+        self.signal, self.noise, self.targets = signal, noise, targets
+        self.factor = cholesky(signal, noise)
+        self.weights: Floats = lapack.dpotrs(self.factor, targets, lower=True)[0]
+
+    @cached_property
+    def log_likelihood(self) -> float:
+        """Equation 5.8."""
+        misfit = self.targets @ self.weights + len(self.targets) * math.log(2 * math.pi)
+        return float(-0.5 * misfit - np.log(self.factor.diagonal()).sum())
+
+    @cached_property
+    def half_precision(self) -> Floats:
+        """The inverse covariance's lower triangle, with zeros above."""
+        return np.asarray(lapack.dpotri(self.factor, lower=True)[0])
+
+
+class ArdEvidence(Evidence):
+    """With a length scale for each column, and derivatives by the logarithmic hyperparameters."""
+
+    def __init__(
+        self, kernel_logs: Floats, noise: float | Floats, points: Floats, targets: Floats
+    ) -> None:
+        self.scaled = points * np.exp(-kernel_logs[1:])
+        super().__init__(gaussian_kernel(self.scaled, self.scaled, kernel_logs[0]), noise, targets)
+
+    @cached_property
+    def _pushes(self) -> Floats:
+        """(rows, hyperparameters): each derivative of the covariance, times the weights.
+
+        Expanding (x - x')² saves ever building the derivatives, a matrix for each column.
+        """
+        x, weights = self.scaled, self.weights
+        weighted = weights[:, None] * x
+        fitted = self.targets - self.noise * weights
+        pushes = np.empty((len(x), x.shape[1] + 2))
+        pushes[:, 0] = fitted
+        pushes[:, 1:-1] = x * (x * fitted[:, None] - 2 * (self.signal @ weighted))
+        pushes[:, 1:-1] += self.signal @ (weighted * x)
+        pushes[:, -1] = self.noise * weights
+        return pushes
+
+    def gradient(self) -> Floats:
+        """Of the log likelihood: equation 5.9."""
+        x = self.scaled
+        half = self.half_precision.T * self.signal
+        ones = np.ones(len(x))
+        traces = np.empty(x.shape[1] + 2)
+        traces[-1] = (self.noise * self.half_precision.diagonal()).sum()
+        traces[0] = len(x) - traces[-1]
+        traces[1:-1] = 2 * ((half @ ones + ones @ half) @ (x * x) - 2 * ones @ (x * (half @ x)))
+        return 0.5 * (self.weights @ self._pushes - traces)
+
+    def information(self) -> Floats:
+        """The mean of the observed and the expected curvature, in which the costly traces cancel.
+
+        It is the "average information" of restricted maximum likelihood, and never indefinite.
+        """
+        whitened = blas.dtrsm(1.0, self.factor, self._pushes, lower=True)
+        return np.asarray(0.5 * whitened.T @ whitened)
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """A normal distribution of the logarithmic hyperparameters."""
+
+    mean: Floats
+    precision: Floats
+
+    @classmethod
+    def weak(cls, columns: int, signal_variance: float, noise_variance: float | None) -> "Prior":
+        """The same prior for every table of scaled columns, about these typical variances.
+
+        Distances between scaled rows grow as √columns, and the length scales with them. They share
+        one uncertain level and each strays a little from it, so that 72 rows can set the level,
+        and single out a column only on good evidence.
+        """
+        mean = [math.log(signal_variance)] + [0.5 * math.log(columns) + 0.5] * columns
+        sd = [1.0] + [0.75] * columns
+        if noise_variance is not None:
+            mean.append(math.log(noise_variance))
+            sd.append(0.7)
+        covariance = np.diag(np.square(sd))
+        covariance[1 : columns + 1, 1 : columns + 1] += 0.5**2
+        return cls(np.array(mean), np.linalg.inv(covariance))
+
+    def log_density(self, logs: Floats) -> float:
+        """Up to a constant."""
+        return float(0.5 * (logs - self.mean) @ self.gradient(logs))
+
+    def gradient(self, logs: Floats) -> Floats:
+        return self.precision @ (self.mean - logs)

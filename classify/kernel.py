@@ -19,12 +19,16 @@ def squared_distances(a: Floats, b: Floats) -> Floats:
     return np.maximum(distances, 0, out=distances)
 
 
-def gaussian_kernel(a: Floats, b: Floats) -> Floats:
-    """exp(-d²/2) between rows that are already divided by their length scales."""
-    kernel = squared_distances(a, b)
-    kernel *= -0.5
+def gaussian_kernel(a: Floats, b: Floats, log_variance: float = 0.0) -> Floats:
+    """variance · exp(-d²/2), between rows that are already divided by their length scales."""
+    # Two more columns bring the rows' squared lengths into the one matrix product.
+    left, right = np.ones((len(a), a.shape[1] + 2)), np.ones((b.shape[1] + 2, len(b)))
+    left[:, 2:], right[2:] = a, b.T
+    left[:, 0] = log_variance - 0.5 * np.einsum("ij,ij->i", a, a)
+    right[1] = -0.5 * np.einsum("ij,ij->i", b, b)
+    exponents = left @ right
     # Denormal numbers would slow every later step a hundredfold.
-    return np.exp(np.maximum(kernel, -60, out=kernel), out=kernel)
+    return np.exp(exponents.clip(-60, log_variance, out=exponents), out=exponents)
 
 
 def logistic(log_odds: Floats) -> Floats:

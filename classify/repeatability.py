@@ -13,8 +13,8 @@ MIN_REPEATS = 5
 """With fewer, the spread is so uncertain that no real change would count as detectable."""
 
 # A repeat often carries the first scan's circumference, and a file can be imported twice. Neither
-# makes the tape (read to about 0.5 mm in 60) or the camera perfect.
-_LEAST_SD = np.array([0.008 if name == "circumference" else 0.001 for name in INPUT_NAMES])
+# makes the tape (good to about 0.6 mm in 60) or the camera perfect.
+_LEAST_SD = np.array([0.01 if name == "circumference" else 0.001 for name in INPUT_NAMES])
 
 _ASSUMED_SD = {
     "peak": 0.10,

@@ -1,0 +1,81 @@
+"""A whole study on the simulated rig, scanned and measured as a live one would be."""
+
+from collections import Counter
+
+import numpy as np
+
+from rascan.acquisition.sequence import record
+from rascan.classify import Change, Study
+from rascan.core.progress import Progress, no_progress
+from rascan.device.simulated import (
+    DEFAULT_POWER_MW,
+    Examination,
+    Finger,
+    Sensor,
+    SimulatedRig,
+    cohort,
+)
+
+SMALL_SENSOR = Sensor(320, 256)
+"""The usual field of view in a sixteenth of the pixels, which makes a study take seconds."""
+
+_ATTEMPTS = 3
+
+
+class SimulatedOperator:
+    """Places fingers on a simulated rig and scans them."""
+
+    def __init__(self, seed: int = 0, sensor: Sensor = SMALL_SENSOR) -> None:
+        self._rig = SimulatedRig(seed=seed, sensor=sensor)
+        self._rng = np.random.default_rng(seed)
+
+    def scan(self, finger: Finger, circumference_mm: float) -> dict[str, float] | None:
+        """The ten inputs. A refused finger is placed again; None if it is refused three times."""
+        rig = self._rig
+        for _ in range(_ATTEMPTS):
+            rig.place(finger)
+            measurement = record(rig.camera, rig.laser, DEFAULT_POWER_MW).measure(rig.mm_per_px)
+            if measurement.features is not None:
+                return {**measurement.features, "circumference": circumference_mm}
+        return None
+
+    def examine(self, examination: Examination) -> dict[str, float] | None:
+        return self.scan(examination.finger, examination.circumference_mm)
+
+    def repeat(self, examination: Examination) -> dict[str, float] | None:
+        """The same finger on the same day, placed and taped anew."""
+        return self.scan(examination.finger, examination.circumference_mm)
+
+
+def simulated_study(
+    patients: int = 22,
+    joints: int = 72,
+    seed: int = 0,
+    *,
+    sensor: Sensor = SMALL_SENSOR,
+    progress: Progress = no_progress,
+) -> Study:
+    """Each joint is scanned twice at baseline, for the repeats, and once at follow-up."""
+    cases = cohort(patients, joints, seed)
+    operator = SimulatedOperator(seed, sensor)
+    changes, usable, repeats = [], [], []
+    left_out: Counter[str] = Counter()
+    for done, case in enumerate(cases, 1):
+        baseline, again = operator.examine(case.baseline), operator.repeat(case.baseline)
+        followup = operator.examine(case.followup)
+        if baseline and again:
+            repeats.append((baseline, again))
+        if baseline and followup:
+            changes.append(Change(baseline, followup))
+            usable.append(case)
+        else:
+            left_out["refused scan"] += 1
+        progress(done, len(cases))
+    return Study(
+        changes=tuple(changes),
+        improved=tuple(case.improved for case in usable),
+        patients=tuple(case.subject for case in usable),
+        repeats=tuple(repeats),
+        simulated=True,
+        left_out=dict(left_out),
+    )
