@@ -1,0 +1,153 @@
+"""`rascan melanoma`: models of how dermatologists judge lesions."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rascan.cli.options import PATH, Function, common_options
+from rascan.cli.output import print_json, progress, say
+from rascan.core.errors import InputError
+
+if TYPE_CHECKING:
+    from rascan.companions.melanoma.study import Study
+
+
+def _many(name: str, metavar: str, text: str) -> Callable[[Function], Function]:
+    return click.option(name, metavar=metavar, multiple=True, help=text)
+
+
+def _table_options(function: Function) -> Function:
+    """The table, and all that says how to read it."""
+    options: list[Callable[[Function], Function]] = [
+        click.argument("table", type=PATH),
+        click.option("--judgment", metavar="COL", required=True, help="The reader's verdict."),
+        click.option(
+            "--positive",
+            metavar="V",
+            required=True,
+            multiple=True,
+            help="The verdict that counts as positive. Repeat it, or use *: 'melanoma*'.",
+        ),
+        click.option("--rater", metavar="COL", help="Who read.  [default: 'reader', 'rater'...]"),
+        click.option("--case", metavar="COL", help="The lesion.  [default: 'lesion', 'case'...]"),
+        click.option("--truth", metavar="COL", help="Histology.  [default: 'histology']"),
+        _many("--truth-positive", "V", "Positive histology, if not spelt like the verdict."),
+        _many("--columns", "COLS", "Use only these findings: a,b or a pattern like 'derm_*'."),
+        _many("--exclude", "COLS", "Leave these columns out."),
+        _many("--where", "COL=V", "Keep these rows; COL!=V drops them."),
+        _many("--categorical", "COLS", "Numbers in these columns are codes with no order."),
+        _many("--ordinal", "COL=A,B,C", "The order of a finding's words."),
+        _many("--objective", "COLS", "Findings that readers are given and do not assess."),
+        click.option("--sheet", help="Which sheet of a workbook."),
+    ]
+    for option in reversed(options):
+        option(function)
+    return function
+
+
+@click.group()
+def main() -> None:
+    """Model how each dermatologist judges lesions, and check that against their guideline.
+
+    It describes readers. It does not diagnose.
+    """
+
+
+@main.command()
+@_table_options
+@click.option(
+    "--guideline",
+    "guidelines",
+    metavar="[READER=]NAME",
+    multiple=True,
+    help="What all readers, or one, say they follow: pattern-analysis, abcd, abcde, 7-point or "
+    "a TOML file.  [default: the column 'guideline']",
+)
+@click.option("--report", type=PATH, metavar="FILE", help="Also write a report as one HTML page.")
+@common_options
+def analyze(table: Path, report: Path | None, as_json: bool, **reading: Any) -> None:
+    """Models, rules, guideline compliance and agreement.
+
+    TABLE has one row for each reader and lesion: the findings, the reader's verdict, and
+    histology if it is known.
+    """
+    if report:
+        _check_report_path(report, table)
+    study = _load(table, **reading)
+    from rascan.cli.melanoma.summary import print_analysis
+    from rascan.companions.melanoma import analysis
+
+    with progress("Modelling readers") as advance:
+        result = analysis.analyze(study, advance)
+    if report:
+        from rascan.reports.melanoma import melanoma_report
+        from rascan.reports.page import save
+
+        save(report, melanoma_report(result))
+        say(f"Wrote {report}.")
+    (print_json if as_json else print_analysis)(result)
+
+
+@main.command()
+@_table_options
+@click.argument("lesion")
+@click.argument("readers", nargs=-1)
+@common_options
+def explain(
+    table: Path, lesion: str, readers: tuple[str, ...], as_json: bool, **reading: Any
+) -> None:
+    """Why readers differ on one lesion.
+
+    Each one's findings are given to the other's model, to tell whether they saw different things
+    or weighed the same things differently. Without READERS, all who read LESION are compared.
+    """
+    study = _load(table, **reading)
+    from rascan.cli.melanoma.summary import print_explanation
+    from rascan.companions.melanoma.explain import explain_lesion
+
+    with progress("Modelling readers") as advance:
+        result = explain_lesion(study, lesion, readers, advance)
+    (print_json if as_json else print_explanation)(result)
+
+
+@main.command()
+@click.argument("file", type=PATH, default="melanoma-example.csv")
+@click.option("--seed", type=click.IntRange(min=0), default=0, help="Another draw of the study.")
+@common_options
+def example(file: Path, seed: int, as_json: bool) -> None:
+    """Write a synthetic study whose readers follow known rules."""
+    from rascan.cli.melanoma.summary import print_planted
+    from rascan.companions.melanoma.example import READERS, example_study
+    from rascan.core.files import write_atomically
+    from rascan.core.tables import csv_text
+
+    study = example_study(seed)
+    content = csv_text(list(study.columns), study.to_numpy().tolist()).encode()
+    if file.exists() and file.read_bytes() != content:
+        raise InputError(f"{file} exists and holds something else. Give another name.")
+    write_atomically(file, content)
+    if as_json:
+        print_json({"file": file, "synthetic": True, "readers": READERS})
+    else:
+        print_planted(file)
+
+
+def _load(path: Path, sheet: str | None, **layout: Any) -> "Study":
+    from rascan.companions.melanoma.layout import Layout
+    from rascan.companions.melanoma.study import load_study
+    from rascan.core.tables import read_table
+
+    study = load_study(read_table(path, sheet), Layout(**layout))
+    for note in study.notes:
+        say(note)
+    return study
+
+
+def _check_report_path(report: Path, table: Path) -> None:
+    """Before the wait rather than after it."""
+    if report.suffix.lower() not in (".html", ".htm") or report.resolve() == table.resolve():
+        raise InputError(f"The report is a web page: give it a name ending in .html, not {report}.")
+    if not report.parent.is_dir():
+        raise InputError(f"There is no folder {report.parent} for the report.")

@@ -1,0 +1,69 @@
+"""Markov blankets against pyCausalFS, and the whole analysis of a study of the published size."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+from benchmarks.harness import Row, duration, race, speed_up, time_limit
+from rascan.companions.melanoma import hiton_mb
+from rascan.companions.melanoma.hiton import ALPHA
+from tests.companions.melanoma.networks import alarm, precision_and_recall, random_network
+
+TABLES = Path(__file__).parents[2] / "shared" / "data" / "tables"
+ROUNDS = 5
+
+
+def run() -> Iterator[Row]:
+    yield from _commands()
+    yield _blankets()
+
+
+def _blankets() -> Row:
+    name = "ALARM" if TABLES.is_dir() else "a random network"
+    table, _, truth = alarm(TABLES) if TABLES.is_dir() else random_network(0, n_nodes=37)
+    # Calls on one table share their tests, so each round gets one that has not been seen.
+    unseen = [table.sample(frac=1, random_state=seed) for seed in range(ROUNDS + 1)]
+    ours = {}
+
+    def one_call_for_each_target() -> None:
+        fresh = unseen.pop()
+        ours.update({target: hiton_mb(fresh, target) for target in fresh})
+
+    (ours_s,) = race(one_call_for_each_target, rounds=ROUNDS)
+    job = f"Markov blankets of all 37 columns of {name}, 5,000 rows ({_accuracy(ours, truth)})"
+    if not find_spec("pyCausalFS"):
+        return Row(job, duration(ours_s), "not compared: pyCausalFS is not installed")
+    from pyCausalFS.CBD.MBs.HITON.HITON_MB import HITON_MB
+
+    start_s = time.perf_counter()
+    theirs = {
+        target: table.columns[HITON_MB(table, i, ALPHA)[0]].tolist()
+        for i, target in enumerate(table)
+    }
+    peer_s = time.perf_counter() - start_s
+    return speed_up(job, ours_s, f"pyCausalFS ({_accuracy(theirs, truth)})", peer_s, at_least=200)
+
+
+def _accuracy(found: dict[str, list[str]], truth: dict[str, set[str]]) -> str:
+    return "precision {:.2f}, recall {:.2f}".format(*precision_and_recall(found, truth))
+
+
+def _commands() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+
+        def seconds(*arguments: str) -> float:
+            command = [sys.executable, "-m", "rascan", "melanoma", *arguments]
+            start_s = time.perf_counter()
+            subprocess.run(command, cwd=folder, check=True, capture_output=True)
+            return time.perf_counter() - start_s
+
+        seconds("example", "study.csv")
+        table = "study.csv", "--judgment", "verdict", "--positive", "malignant"
+        analysis_s = seconds("analyze", *table, "--report", "study.html")
+        yield time_limit("`melanoma analyze` with report, 6 readers × 177 lesions", analysis_s, 30)
+        explain_s = seconds("explain", *table, "L002", "reader 1", "reader 3")
+        yield time_limit("`melanoma explain`, two readers", explain_s)

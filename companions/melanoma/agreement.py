@@ -1,0 +1,91 @@
+"""How far readers agree with each other, and with histology."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from rascan.companions.melanoma.readings import Kind
+from rascan.companions.melanoma.study import Reader, Study
+from rascan.core.frame import Floats
+from rascan.core.stats import Estimate, cohen_kappa, fleiss_kappa, icc, wilson_interval
+
+
+@dataclass(frozen=True)
+class PairKappa:
+    readers: tuple[str, str]
+    lesions: int
+    kappa: Estimate
+
+
+@dataclass(frozen=True)
+class Kappas:
+    """Unweighted, on the lesions where the finding was determined."""
+
+    fleiss: Estimate
+    mean_cohen: float
+    pairs: tuple[PairKappa, ...]
+
+
+@dataclass(frozen=True)
+class Agreement:
+    verdict: Kappas
+    findings: Mapping[str, Kappas]
+    """Those that each reader assesses. Objective ones are the same for all."""
+    measurements: Mapping[str, Estimate]
+    """Kappa would count 6.1 against 6.2 mm as a miss, so measurements get the ICC(1,1)."""
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    sensitivity: Estimate
+    specificity: Estimate
+    positives: int
+    negatives: int
+
+
+def measure_agreement(study: Study) -> Agreement | None:
+    """None unless some lesion was read by two readers."""
+    names = [reader.name for reader in study.readers]
+
+    def ratings(column: int | None) -> Floats:
+        table = np.full((len(study.lesions), len(names)), np.nan)
+        for i, reader in enumerate(study.readers):
+            own = reader.readings
+            table[reader.lesions, i] = own.verdicts if column is None else own.values[:, column]
+        return table
+
+    verdict = kappas(ratings(None), names)
+    if not verdict.pairs:
+        return None
+    assessed = [(c, finding) for c, finding in enumerate(study.findings) if not finding.objective]
+    return Agreement(
+        verdict,
+        {f.name: kappas(ratings(c), names) for c, f in assessed if f.kind is not Kind.NUMERIC},
+        {f.name: icc(ratings(c)) for c, f in assessed if f.kind is Kind.NUMERIC},
+    )
+
+
+def kappas(ratings: Floats, readers: list[str]) -> Kappas:
+    """`ratings` is (lesions, readers), with NaN where a reader gave none."""
+    pairs, rated = [], ~np.isnan(ratings)
+    for a, b in combinations(range(len(readers)), 2):
+        if lesions := int((rated[:, a] & rated[:, b]).sum()):
+            kappa = cohen_kappa(ratings[:, a], ratings[:, b])
+            pairs.append(PairKappa((readers[a], readers[b]), lesions, kappa))
+    defined = [pair.kappa.value for pair in pairs if not np.isnan(pair.kappa.value)]
+    return Kappas(fleiss_kappa(ratings), float(np.mean(defined or np.nan)), tuple(pairs))
+
+
+def measure_accuracy(study: Study, reader: Reader) -> Accuracy | None:
+    if study.histology is None:
+        return None
+    truth, verdicts = study.histology[reader.lesions], reader.readings.verdicts
+    found, cleared = verdicts[truth == 1], ~verdicts[truth == 0]
+    return Accuracy(
+        wilson_interval(int(found.sum()), len(found)),
+        wilson_interval(int(cleared.sum()), len(cleared)),
+        len(found),
+        len(cleared),
+    )

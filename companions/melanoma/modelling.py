@@ -1,0 +1,77 @@
+"""Fitting every reader's models, on all cores where that pays."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import sklearn
+from joblib import Parallel, cpu_count, delayed, parallel_config
+
+from rascan.companions.melanoma.judgment import (
+    OUTER_FOLDS,
+    REDUCED,
+    RESAMPLES,
+    Judgment,
+    Method,
+    conclude,
+    fit,
+    hold_out,
+    outer_folds,
+)
+from rascan.companions.melanoma.study import Reader, Study
+from rascan.companions.melanoma.svm import Svm
+from rascan.core.progress import Progress, no_progress
+
+MIN_LESIONS = 30
+MIN_OF_EACH_VERDICT = OUTER_FOLDS
+_CELLS_WORTH_WORKERS = 20_000
+"""Lesions × findings × methods. Below this, starting worker processes costs more than it saves."""
+
+
+@dataclass(frozen=True, eq=False)
+class ReaderModel:
+    judgment: Judgment
+    svm: Svm
+
+
+def obstacle(study: Study, reader: Reader) -> str | None:
+    """Why this reader cannot be modelled, if so."""
+    lesions, positives = len(reader.readings), int(reader.readings.verdicts.sum())
+    if lesions < MIN_LESIONS:
+        return f"too few lesions ({lesions}; a model needs {MIN_LESIONS})"
+    if positives in (0, lesions):
+        return f"one verdict only (all {lesions} are {study.verdict_names[positives > 0]!r})"
+    if (rarer := min(positives, lesions - positives)) < MIN_OF_EACH_VERDICT:
+        verdict = study.verdict_names[rarer == positives]
+        return f"too few lesions called {verdict!r} ({rarer}; a model needs {MIN_OF_EACH_VERDICT})"
+    return None if reader.readings.varying() else "the same findings for every lesion"
+
+
+def model_readers(
+    readers: Sequence[Reader], *, compare_methods: bool, progress: Progress = no_progress
+) -> dict[str, ReaderModel]:
+    """Without `compare_methods`, the same rules come sooner, with no other method or stability."""
+    methods = tuple(Method) if compare_methods else (Method.ALL, REDUCED)
+    tasks: list[Callable[[], Any]] = []
+    for readings in (reader.readings for reader in readers):
+        tasks.append(partial(fit, readings, methods, RESAMPLES if compare_methods else 0))
+        tasks += [partial(hold_out, readings, fold, methods) for fold in outer_folds(readings)]
+    cells = len(methods) * sum(reader.readings.values.size for reader in readers)
+    n_jobs = min(cpu_count(), len(readers) + 1) if cells > _CELLS_WORTH_WORKERS else 1
+    results = []
+    with parallel_config("loky", n_jobs=n_jobs, inner_max_num_threads=1):
+        for result in Parallel(return_as="generator")(map(delayed(_unchecked), tasks)):
+            results.append(result)
+            progress(len(results), len(tasks))
+    models = {}
+    for i, reader in enumerate(readers):
+        fitted, *folds = results[i * (1 + OUTER_FOLDS) : (i + 1) * (1 + OUTER_FOLDS)]
+        models[reader.name] = ReaderModel(conclude(reader.readings, fitted, folds), fitted.svm)
+    return models
+
+
+def _unchecked(task: Callable[[], Any]) -> Any:
+    """On problems this small, scikit-learn's checks take longer than its fits."""
+    with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
+        return task()

@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.feature_selection import RFE
+from sklearn.svm import SVC, LinearSVC
+
+from rascan.companions.melanoma import judgment, svm
+from rascan.companions.melanoma.judgment import Influence, Method, Role
+from rascan.companions.melanoma.readings import Finding, Kind, Readings
+from rascan.companions.melanoma.rules import Regions
+from rascan.companions.melanoma.tree import Tree
+from tests.companions.melanoma.studies import binary_readings
+
+
+def noisy_sum(weights, lesions=150):
+    rng = np.random.default_rng(0)
+    values = rng.random((lesions, len(weights))) < 0.5
+    return binary_readings(values, (values - 0.5) @ weights + rng.normal(size=lesions) > 0.5)
+
+
+def test_merging_equal_lesions_gives_scikit_learns_machine(monkeypatch):
+    monkeypatch.setattr(svm, "GRID", ((1.0, 10.0),))
+    readings = noisy_sum([2, 1, 1, 0])
+    ours = svm.fit_svm(readings, (0, 1, 2, 3))
+    peer = SVC(C=10, gamma=1 / readings.values.var(axis=0).sum(), class_weight="balanced")
+    expected = peer.fit(readings.values, readings.verdicts).decision_function(readings.values)
+    assert ours.output(readings.values) == pytest.approx(expected, abs=0.01)
+
+
+def test_elimination_keeps_what_scikit_learns_keeps():
+    readings = noisy_sum([0, 3, 0, 0, 2, 0, 1.5, 0])
+    peer = RFE(LinearSVC(class_weight="balanced"), n_features_to_select=3)
+    expected = np.flatnonzero(peer.fit(readings.values, readings.verdicts).support_)
+    assert sorted(svm.rfe(readings, 3)) == list(expected) == [1, 4, 6]
+    assert svm.rfe(readings)[0] == 1
+
+
+def test_a_folds_test_verdicts_reach_neither_selection_nor_fit():
+    readings = noisy_sum([2, 1, 1, 0, 0], lesions=60)
+    fold = judgment.outer_folds(readings)[0]
+    flipped = readings.verdicts.copy()
+    flipped[fold[1]] ^= True
+    first = judgment.hold_out(readings, fold, list(Method))
+    second = judgment.hold_out(binary_readings(readings.values, flipped), fold, list(Method))
+    for method in Method:
+        assert np.array_equal(first.outputs[method], second.outputs[method])
+    assert np.array_equal(first.tree_leanings, second.tree_leanings)
+
+
+def test_used_redundant_ignored_and_constant_are_told_apart():
+    rng = np.random.default_rng(0)
+    used, ignored = rng.random((2, 200)) < 0.5
+    echo = used ^ (rng.random(200) < 0.2)
+    values = np.column_stack([used, echo, ignored, np.zeros(200)])
+    readings = binary_readings(values, used ^ (rng.random(200) < 0.05))
+    methods = Method.ALL, Method.HITON_PC
+    folds = [judgment.hold_out(readings, fold, methods) for fold in judgment.outer_folds(readings)]
+    result = judgment.conclude(readings, judgment.fit(readings, methods, 0), folds)
+    assert result.influences == {
+        "f0": Influence(Role.USED),
+        "f1": Influence(Role.REDUNDANT, ("f0",)),
+        "f2": Influence(Role.NO_INFLUENCE),
+        "f3": Influence(Role.CONSTANT),
+    }
+
+
+FINDINGS = (
+    Finding("site", Kind.NOMINAL, tuple("abcde")),
+    Finding("size", Kind.NUMERIC),
+    Finding("veil", Kind.BINARY, ("no", "yes")),
+)
+
+
+def mixed_values(rng):
+    values = rng.integers([5, 12, 2], size=(150, 3)).astype(float)
+    return np.where(rng.random(values.shape) < 0.1, np.nan, values)
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10_000))
+def test_rules_cover_every_lesion_and_never_contradict_the_tree(seed):
+    rng = np.random.default_rng(seed)
+    values = mixed_values(rng)
+    leanings = np.sin(np.nan_to_num(values, nan=-1) @ rng.normal(size=3))
+    tree = Tree(Readings(FINDINGS, values, leanings > 0), (0, 1, 2), leanings)
+    says = tree.predict(values) > 0
+    # A reader who says what the tree says must follow every rule in every lesion.
+    rules = Tree(Readings(FINDINGS, values, says), (0, 1, 2), leanings).describe()[1]
+    assert all(rule.followed == rule.lesions for rule in rules)
+    assert sum(rule.lesions for rule in rules) >= len(values)
+
+
+@pytest.mark.parametrize(
+    ("column", "inside", "words"),
+    [
+        (0, [1, 3], "site: b or d"),
+        (0, [0, 1, 2, 4, np.nan], "site: any except d or not determined"),
+        (1, range(4), "size: 3 or less"),
+        (1, range(4, 9), "size: 4 to 8"),
+        (1, [10, 11, np.nan], "size: 10 or more or not determined"),
+        (2, [np.nan], "veil: not determined"),
+    ],
+)
+def test_conditions_in_words(column, inside, words):
+    values = mixed_values(np.random.default_rng(0))
+    regions = Regions(Readings(FINDINGS, values, np.zeros(len(values), bool)), (column,))
+    allowed = np.isin(
+        np.nan_to_num(regions.distinct[column], nan=-1), np.nan_to_num(inside, nan=-1)
+    )
+    assert regions.words(column, allowed) == words

@@ -1,0 +1,179 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rascan.companions.melanoma import study as study_module
+from rascan.companions.melanoma.agreement import kappas, measure_accuracy, measure_agreement
+from rascan.companions.melanoma.readings import Kind
+from rascan.companions.melanoma.rows import select_rows
+from rascan.companions.melanoma.vocabulary import name_key
+from rascan.core.errors import InputError
+from rascan.core.tables import read_table
+from tests.companions.melanoma.studies import sheet, study_of
+
+
+def cycle(*cells):
+    return np.resize(np.array(cells, object), 60)
+
+
+def two_readers():
+    return pd.concat([sheet(), sheet("reader 2", seed=1)], ignore_index=True)
+
+
+def finding(study, name, reader=0):
+    column = [f.name for f in study.findings].index(name)
+    found, values = study.findings[column], study.readers[reader].readings.values[:4, column]
+    return found.kind, list(map(found.label, values))
+
+
+def said(study):
+    return "\n".join(study.notes)
+
+
+def test_findings_as_clinics_write_them(tmp_path):
+    frame = sheet().assign(
+        globules=cycle("Present", "absent", "n.d.", "yes"),
+        tick=cycle("x", "", "X", ""),
+        phototype=cycle("II", "iv", "not det.", "I"),
+        site=cycle(3, 1, 2, 7),
+        age=["unknown", *(20 + 7 * np.arange(59) % 40)],
+        elevation=cycle("nodular", "flat", "Palpable", "unknown"),
+    )
+    study = study_of(frame, tmp_path, ordinal=("elevation=flat,palpable,nodular",))
+    gap = "not determined"
+    assert finding(study, "globules") == (Kind.BINARY, ["yes", "no", gap, "yes"])
+    assert finding(study, "tick") == (Kind.BINARY, ["yes", "no", "yes", "no"])
+    assert finding(study, "phototype") == (Kind.ORDINAL, ["2", "4", gap, "1"])
+    assert finding(study, "site") == (Kind.NOMINAL, ["3", "1", "2", "7"])
+    assert finding(study, "age") == (Kind.NUMERIC, [gap, "20", "27", "34"])
+    assert finding(study, "elevation") == (Kind.ORDINAL, ["nodular", "flat", "palpable", gap])
+    assert {f.name for f in study.findings if f.objective} == {"phototype", "site", "age"}
+
+
+def test_spellings_of_one_finding():
+    assert name_key("max_diameter_mm") == name_key("Diameter (mm)") == name_key("Max-diameter")
+    assert name_key("Number of colours") == name_key("colors")
+    assert name_key("Streaks (radial streaming, pseudopods)") == name_key("streaks")
+    assert name_key("veil (blue)") != name_key("veil (white)")
+
+
+def test_order_of_rows_and_columns_changes_nothing(tmp_path):
+    frame = two_readers()
+    first = study_of(frame, tmp_path)
+    second = study_of(frame.sample(frac=1, random_state=0).iloc[:, ::-1], tmp_path)
+    assert (first.findings, first.lesions) == (second.findings, second.lesions)
+    for a, b in zip(first.readers, second.readers, strict=True):
+        assert np.array_equal(a.readings.values, b.readings.values)
+        assert np.array_equal(a.readings.verdicts, b.readings.verdicts)
+
+
+def test_histology_is_never_a_finding(tmp_path):
+    frame = sheet().assign(biopsy_result=cycle("a", "b"), outcome=cycle("malignant", "benign"))
+    study = study_of(frame, tmp_path, truth="outcome", columns=("Streaks,outcome,biopsy_result",))
+    assert [f.name for f in study.findings] == ["Streaks"]
+    assert "'biopsy_result' is named like histology" in said(study)
+
+
+def test_leaks_are_pointed_out(tmp_path):
+    frame = sheet().assign(letter=lambda f: f.verdict.str[0], total_score=cycle(1, 2, 3))
+    notes = said(study_of(frame, tmp_path))
+    assert "leak: 'letter' alone predicts the verdict" in notes
+    assert "leak: 'total_score'" in notes
+    assert "leak" not in said(study_of(frame, tmp_path, exclude=("letter", "total*")))
+
+
+def test_facts_of_a_lesion_may_stand_in_one_row_only(tmp_path):
+    frame = two_readers().assign(
+        sex=[*cycle("f", "m"), *cycle("")], histology=[*cycle("Melanoma", "nevus", ""), *cycle("")]
+    )
+    study = study_of(frame, tmp_path)
+    assert finding(study, "sex", reader=1)[1] == ["f", "m", "f", "m"]
+    accuracy, malignant = measure_accuracy(study, study.readers[1]), frame.verdict == "malignant"
+    assert accuracy.sensitivity.value == malignant[60::3].mean()
+    assert accuracy.specificity.value == (~malignant[61::3]).mean()
+
+
+def test_repeated_reader_and_lesion(tmp_path):
+    frame = two_readers()
+    again = frame.iloc[[3, 65]].assign(Asymmetry=[frame.Asymmetry[3], "n.d."])
+    study = study_of(pd.concat([frame, again]), tmp_path)
+    assert [len(reader.readings) for reader in study.readers] == [60, 59]
+    assert "reader 1 with lesion L3. Rows that are exact copies count once: line 122" in said(study)
+    assert "reader 2 with lesion L5. Rows that differ are all left out" in said(study)
+
+
+def test_readers_in_an_unnamed_column_are_not_pooled(tmp_path):
+    with pytest.raises(InputError, match="--rater"):
+        study_of(two_readers().rename(columns={"reader": "who"}), tmp_path)
+
+
+def test_choosing_rows(tmp_path):
+    frame = pd.concat([two_readers(), sheet("reader 3")])
+    study = study_of(frame, tmp_path, where=("reader=reader 1", "Reader = *3", "lesion!=L1*"))
+    assert [(r.name, len(r.readings)) for r in study.readers] == [
+        ("reader 1", 49),
+        ("reader 3", 49),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("layout", "message"),
+    [
+        ({"positive": ("melanoma",)}, "No row .* 'melanoma'.* Its values are 'benign'"),
+        ({"where": ("reader",)}, "COLUMN=VALUE"),
+        ({"where": ("reader!=reader 1",)}, "no rows that meet"),
+        ({"truth": "verdict"}, "both the verdict and the histology"),
+        ({"ordinal": ("Streaks=no,maybe",)}, "leaves out 'yes'"),
+        ({"guidelines": ("reader 9=abcd",)}, "no reader 'reader 9'"),
+        ({"guidelines": ("abcd", "7-point")}, "both for all readers"),
+    ],
+)
+def test_refusals(tmp_path, layout, message):
+    with pytest.raises(InputError, match=message):
+        study_of(sheet(), tmp_path, **layout)
+
+
+def test_a_mistyped_verdict_does_not_count_as_benign(tmp_path):
+    frame = sheet()
+    frame.loc[4, "verdict"] = "malignnat"
+    with pytest.raises(InputError, match=r"line 6, .*'malignnat' looks like a slip"):
+        study_of(frame, tmp_path)
+
+
+def test_too_many_lesions_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(study_module, "MAX_LESIONS", 59)
+    with pytest.raises(InputError, match="the limit is 59"):
+        study_of(sheet(), tmp_path)
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    path = tmp_path_factory.mktemp("rows") / "rows.csv"
+    path.write_text("a,b\n1,x\n2,[y]\n3,\n")
+    return read_table(path)
+
+
+@given(st.text("ab=!*[]1xy? ", max_size=8))
+def test_any_condition_selects_rows_or_is_refused(table, condition):
+    try:
+        rows = select_rows(table, [condition])
+    except InputError:
+        return
+    assert 1 <= len(rows) <= 3
+
+
+def test_kappas_match_r(reference_data, tmp_path):
+    folder = reference_data / "tables" / "agreement"
+    expected = pd.read_csv(folder / "expected.csv", index_col="name").value
+    wide = pd.read_csv(folder / "fleiss1971_diagnoses.csv").rename_axis("lesion").reset_index()
+    long = wide.melt("lesion", var_name="reader", value_name="pattern")
+    long["verdict"] = np.where(long.pattern == "4. Neurosis", "malignant", "benign")
+    found = measure_agreement(study_of(long, tmp_path)).findings["pattern"]
+    assert found.fleiss.value == pytest.approx(expected.fleiss_kappa)
+    assert found.mean_cohen == pytest.approx(expected.light_kappa)
+    assert found.pairs[0].kappa.value == pytest.approx(expected.cohen_rater1_rater2)
+    eyes = pd.read_csv(folder / "stuart1953_vision.csv").to_numpy()
+    grades = np.unique(eyes, return_inverse=True)[1].astype(float)
+    assert kappas(grades, ["right", "left"]).mean_cohen == pytest.approx(expected.vision_cohen)
