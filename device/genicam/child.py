@@ -34,6 +34,8 @@ class Child:
         self.lost_frames = 0
         self._unanswered = 0
         lifeline, held_end = os.pipe()
+        while lifeline <= 2:  # A daemon's standard streams may be closed; the child's are in use.
+            lifeline = os.dup(lifeline)
         passed = [lifeline] if sys.platform == "linux" else []
         with ExitStack() as cleanup:
             cleanup.callback(os.close, held_end)

@@ -15,12 +15,14 @@ class Nodes:
     def __init__(self, node_map: Any) -> None:
         self._map = node_map
 
+    def find(self, name: str) -> Any:
+        """The node, or None if this camera lacks it."""
+        return getattr(self._map, name) if self._map.has_node(name) else None
+
     def get(self, name: str) -> Any:
-        """The node, or None if this camera lacks it or it does not apply at present."""
-        if not self._map.has_node(name):
-            return None
-        node = getattr(self._map, name)
-        return node if genapi.is_available(node) else None
+        """The node, or None if it is missing or does not apply at present."""
+        node = self.find(name)
+        return node if node is not None and genapi.is_available(node) else None
 
     def first(self, *names: str) -> str | None:
         return next((name for name in names if self.is_readable(name)), None)

@@ -54,6 +54,7 @@ class Stream:
         self._patience_s = patience_s
         self._incomplete = _Counter()  # `try_fetch` gives None for these and for a timeout alike.
         acquirer.add_callback(acquirer.Events.INCOMPLETE_BUFFER, self._incomplete)
+        self._software_trigger: Any = None
         self._trigger_is_open = False
         self._is_in_step = False  # Whether it is known that no frame is on its way unasked.
         self._last_id: int | None = None
@@ -75,10 +76,8 @@ class Stream:
             self._start()
         elif skip_waiting:
             self._skip_waiting()
-        buffer = self._next_buffer()
+        buffer = self._next_buffer(more_follow)
         try:
-            if more_follow:
-                self._trigger()
             self._copy(buffer, target)
         finally:
             # From here on the producer overwrites it; after a stop, this call would crash.
@@ -96,6 +95,7 @@ class Stream:
     def _start(self) -> None:
         self._last_id = None
         self._acquirer.start()
+        self._software_trigger = self._nodes.find("TriggerSoftware")
         if self._is_in_step:
             return
         began_s = time.monotonic()
@@ -109,7 +109,7 @@ class Stream:
 
     def _trigger(self) -> None:
         if self.is_triggered and not self._trigger_is_open:
-            self._nodes.get("TriggerSoftware").execute()
+            self._software_trigger.execute()
             self._trigger_is_open = True
 
     def _skip_waiting(self) -> None:
@@ -138,7 +138,7 @@ class Stream:
             self._trigger_is_open = False
         return buffer, has_arrived
 
-    def _next_buffer(self) -> Any:
+    def _next_buffer(self, more_follow: bool = False) -> Any:
         deadline_s = 2 * self.exposure_s + self._patience_s
         began_s = time.monotonic()
         incomplete = unanswered = 0
@@ -154,6 +154,8 @@ class Stream:
                 incomplete += 1
                 self._lost += 1
             else:
+                if more_follow:
+                    self._trigger()
                 self._count_gap(buffer, counted=incomplete + unanswered)
                 return buffer
         if incomplete:

@@ -5,7 +5,7 @@ between exposures the laser is paused, and `l0` is kept for real stops.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rascan.device.laser import LaserInfo
 from rascan.device.lasers.dialect import (
@@ -37,7 +37,7 @@ class Cobolt(Dialect):
     _model = ""
     _new = False
     _autostart: bool | None = None
-    _shutters: list[tuple[tuple[str, ...], str]]
+    _shutters: Sequence[tuple[tuple[str, ...], str]] = ()
     """Ways to go dark and stay armed, best first: the commands that close, the one that opens."""
     _paused = False
 
@@ -115,7 +115,7 @@ class Cobolt(Dialect):
             try:
                 self.tell_at_once(self._shutters[0][0])
             except RefusedError:
-                del self._shutters[0]
+                self._shutters = self._shutters[1:]
             else:
                 self._paused = True
                 return

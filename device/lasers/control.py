@@ -80,8 +80,8 @@ class Control:
             self._publish(Emission.OFF, reading)
         return self._dialect
 
-    def light(self, power_mw: float, on_light: Callable[[], None]) -> float:
-        """Wait for steady light and return the setpoint. `on_light` hears of the first glimmer."""
+    def light(self, power_mw: float, on_light: Callable[[], None] = lambda: None) -> float:
+        """Wait for steady light and return the setpoint. `on_light` hears of any light at all."""
         dialect = self.connect()
         assert self.info is not None
         limits.check_setpoint(power_mw, self.info, self._setup.wavelength_nm)
@@ -140,6 +140,12 @@ class Control:
                 self._lost(error)
         self.connect()
 
+    def close(self) -> None:
+        """Release the port, saying nothing."""
+        if self._link:
+            self._link.close()
+        self._link = self._dialect = None
+
     def findings(self) -> Iterator[Finding]:
         dialect = self.connect()
         assert self.info is not None
@@ -181,9 +187,8 @@ class Control:
         self._dialect = None
         self._report(LaserStatus(Emission.UNKNOWN, None, (str(error),)))
         # A port that is kept open would come back under another name.
-        if self._link and isinstance(error, PortError):
-            self._link.close()
-            self._link = None
+        if isinstance(error, PortError):
+            self.close()
 
     def _await_light(self, dialect: Dialect, target: _Target, on_light: Callable[[], None]) -> None:
         began = excused_at = time.monotonic()

@@ -20,6 +20,8 @@ INTERLOCK_OPEN = "the interlock is open"
 AWAITING_KEY = "waiting for the key: turn it off and on"
 WARMING_UP = "warming up"
 
+_FUMBLES_FORGIVEN = 3
+
 
 class RefusedError(DeviceError):
     """The laser answered, and said no."""
@@ -47,7 +49,7 @@ class Dialect(ABC):
     probe_answer: ClassVar[re.Pattern[str]]
     gap_s: ClassVar[float] = 0.0
     careful_gap_s: ClassVar[float] = 0.0
-    """The pause between commands once this laser has fumbled one."""
+    """The pause before asking again, and between all commands if this laser keeps fumbling."""
     no_light_advice: ClassVar[str] = "Check its key and interlock."
 
     off_commands: tuple[str, ...]
@@ -55,7 +57,8 @@ class Dialect(ABC):
 
     def __init__(self, link: Link) -> None:
         self.link = link
-        link.gap_s = max(link.gap_s, self.gap_s)
+        link.gap_s = self.gap_s
+        self._fumbles = 0
 
     @abstractmethod
     def unwrap(self, reply: str) -> str | None:
@@ -103,10 +106,14 @@ class Dialect(ABC):
                 raise self.link.unreadable(command, reply)
         except ReplyError:
             self.link.lose_step()
-            self.link.gap_s = max(self.link.gap_s, self.careful_gap_s)
             if not again:
                 raise
-            return self.ask(command, expected, again=False)
+            self._fumbles += 1
+            self.link.gap_s = self.careful_gap_s
+            answer = self.ask(command, expected, again=False)
+            # Pauses slow the watch on the light, so one glitch does not earn them for good.
+            if self._fumbles <= _FUMBLES_FORGIVEN:
+                self.link.gap_s = self.gap_s
         return answer
 
     def ask_if_known(self, command: str, expected: str = TEXT) -> str | None:

@@ -3,7 +3,7 @@
 import math
 
 from rascan.core.errors import DeviceError
-from rascan.device.lasers.limits import MAX_ON_S
+from rascan.device.lasers.limits import MAX_ON_S, check_lease
 from rascan.device.lasers.messages import SILENCE_S
 
 
@@ -30,6 +30,7 @@ class Lease:
         self._heard_at = max(self._heard_at, sent_at)
 
     def allow(self, for_s: float, since: float) -> None:
+        check_lease(for_s)
         self._lit_at = min(self._lit_at, since)
         self._ends_at = since + for_s
 

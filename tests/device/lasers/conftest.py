@@ -3,6 +3,8 @@ from contextlib import ExitStack
 import pytest
 
 from rascan.device.lasers import GuardedLaser
+from rascan.device.lasers.control import Control
+from rascan.device.lasers.messages import Setup
 
 
 @pytest.fixture
@@ -23,3 +25,18 @@ def guarded(stack):
     return lambda fake, **options: stack.enter_context(
         GuardedLaser(fake.driver, fake.port, **options)
     )
+
+
+@pytest.fixture
+def controlled(stack):
+    """Drive a fake from this process, with no guard: for what concerns only the conversation."""
+
+    def connect(fake, wavelength_nm=None, reply_timeout_s=1.0, start_timeout_s=20.0):
+        setup = Setup(fake.driver, fake.port, wavelength_nm, reply_timeout_s, start_timeout_s)
+        control = Control(setup, attend=lambda: None, report=lambda status: shown.append(status))
+        stack.callback(control.close)
+        control.connect()
+        return control
+
+    connect.shown = shown = []
+    return connect

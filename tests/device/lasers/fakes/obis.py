@@ -5,8 +5,8 @@ import time
 
 from tests.device.lasers.fakes.base import FakeLaser
 
-_KEYWORDS = """SOURce SYSTem COMMunicate HANDshaking PROMpt INFormation MODel SNUMber WAVelength TYPe
-POWer LIMit LOW HIGH LEVel IMMediate AMPLitude AM STATe STATus INTernal EXTernal CDRH AUTostart
+_KEYWORDS = """SOURce SYSTem COMMunicate HANDshaking PROMpt INFormation MODel SNUMber WAVelength
+TYPe POWer LIMit LOW HIGH LEVel IMMediate AMPLitude AM STATe STATus INTernal EXTernal CDRH AUTostart
 TEMPerature APRobe FAULt HOURs *IDN *TST"""
 _SHORT = {
     spelling.upper(): short

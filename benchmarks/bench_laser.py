@@ -1,0 +1,97 @@
+"""How soon a fake laser goes dark after each mishap, and what the guard costs.
+
+Delays are the worst over every family, from the signal to the fake's obeying the off command. A
+real laser adds its own reaction.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+
+import psutil
+
+from benchmarks.harness import Row, race, time_limit
+from rascan.core.errors import DeviceError
+from rascan.device.lasers import GuardedLaser, switch_off
+from tests.device.lasers.fakes import FAKES, FakeLaser, FakeObis
+from tests.device.lasers.owner import Owner
+
+Mishap = Callable[[FakeLaser, Owner], object]
+
+
+def _switch_off_when_all_is_frozen(fake: FakeLaser, owner: Owner) -> None:
+    os.kill(owner.pid, signal.SIGSTOP)
+    os.kill(owner.guard_pid, signal.SIGSTOP)
+    switch_off(fake.driver, fake.port)
+
+
+_MISHAPS: list[tuple[str, Mishap, float]] = [
+    ("its owner is killed", lambda _, owner: os.kill(owner.pid, signal.SIGKILL), 0.1),
+    ("its owner's group is killed", lambda _, owner: os.killpg(owner.pid, signal.SIGKILL), 0.1),
+    ("its guard is killed", lambda _, owner: os.kill(owner.guard_pid, signal.SIGKILL), 0.1),
+    ("its owner's group freezes", lambda _, owner: os.killpg(owner.pid, signal.SIGSTOP), 1.0),
+    ("its guard freezes", lambda _, owner: os.kill(owner.guard_pid, signal.SIGSTOP), 1.0),
+    ("`switch_off`, with owner and guard frozen", _switch_off_when_all_is_frozen, 0.1),
+]
+
+
+def run() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, mishap, under_s in _MISHAPS:
+            # The waits spread the mishaps over the cycles of heartbeat and polling.
+            delays_s = [
+                _delay_s(kind(folder), mishap, wait_s=0.011 * turn)
+                for turn, kind in enumerate([*FAKES.values()] * 2)
+            ]
+            yield time_limit(f"Laser dark after {name} (worst of 10)", max(delays_s), under_s)
+        with FakeObis(folder) as fake:
+            (connect_s,) = race(lambda: GuardedLaser(fake.driver, fake.port).close())
+            yield time_limit("Start a guard, connect and close", connect_s)
+            with GuardedLaser(fake.driver, fake.port) as laser:
+                yield _idle_cost(laser)
+                laser.on(2.0, 2.0)
+                (extend_s,) = race(lambda: laser.extend(2.0), rounds=300)
+                yield time_limit("Extend the laser's lease", extend_s, 1 / 300)
+                yield _false_trips(laser)
+
+
+def _delay_s(fake: FakeLaser, mishap: Mishap, wait_s: float) -> float:
+    with fake, Owner(fake) as owner:
+        assert owner.do("on") == "ok"
+        time.sleep(wait_s)
+        began = time.monotonic()
+        mishap(fake, owner)
+        fake.wait_until_dark()
+        return fake.dark_at - began
+
+
+def _idle_cost(laser: GuardedLaser, seconds: float = 10.0) -> Row:
+    guard = psutil.Process(laser.guard_pid)
+    before_s = sum(guard.cpu_times()[:2])
+    time.sleep(seconds)
+    share = (sum(guard.cpu_times()[:2]) - before_s) / seconds
+    return Row("Idle guard", f"{share:.1%} of a core", target="< 0.5%", met=share < 0.005)
+
+
+def _false_trips(laser: GuardedLaser, seconds: float = 10.0) -> Row:
+    """The owner computes without rest, beside four busy processes for each core."""
+    trips = 0
+    with ExitStack() as stack:
+        for _ in range(4 * (os.cpu_count() or 1)):
+            spin = f"import time\nwhile time.monotonic() < {time.monotonic() + seconds}: pass"
+            stack.enter_context(subprocess.Popen([sys.executable, "-c", spin]))
+        until = time.monotonic() + seconds
+        while time.monotonic() < until:
+            sum(number * number for number in range(300_000))
+            try:
+                laser.extend(2.0)
+            except DeviceError:
+                trips += 1
+                laser.on(2.0, 2.0)
+    job = f"False trips in {seconds:g} s on an overloaded computer"
+    return Row(job, str(trips), target="0", met=trips == 0)

@@ -1,0 +1,156 @@
+"""What is believed of a laser, whichever family it is of."""
+
+import pytest
+import serial
+from hypothesis import given
+from hypothesis import strategies as st
+from serial.tools.list_ports_common import ListPortInfo
+
+from rascan.core.errors import DeviceError, InputError
+from rascan.device.lasers import DRIVERS, GuardedLaser, Port, list_ports, ports
+from rascan.device.lasers.link import Link, PortError, ReplyError
+from tests.device.lasers.fakes import FakeCobolt, FakeObis, wait_until
+
+
+@pytest.mark.parametrize(
+    ("own_nm", "stated_nm", "allowed"),
+    [(850, None, True), (850, 850, True), (850, 675, False), (675, 850, False), (0, 850, False)],
+)
+def test_the_settings_never_raise_the_limit(plug_in, controlled, own_nm, stated_nm, allowed):
+    fake = plug_in(FakeObis, wavelength_nm=own_nm)
+    control = controlled(fake, wavelength_nm=stated_nm)
+    if allowed:
+        control.light(30.0)
+    else:
+        with pytest.raises(InputError, match=r"skin limit of 18\.8 mW"):
+            control.light(30.0)
+    assert fake.emitting == allowed
+    assert (next(control.findings()).level == "ok") == allowed
+
+
+def test_a_setpoint_that_did_not_take_is_never_fired(plug_in, controlled):
+    fake = plug_in(FakeObis)
+    control = controlled(fake)
+    fake.spoil_next(r"AMPL\?", reply=b"0.05000\r\nOK\r\n")
+    with pytest.raises(DeviceError, match="set to 2 mW, but took 50 mW"):
+        control.light(2.0)
+    assert fake.times_lit == 0
+
+
+@pytest.mark.parametrize(
+    ("gain", "cause"), [(5, "measured 10 mW when set to 2"), (0.5, "did not reach its set power")]
+)
+def test_light_at_the_wrong_power_is_never_handed_over(plug_in, guarded, gain, cause):
+    fake = plug_in(FakeObis, gain=gain)
+    with pytest.raises(DeviceError, match=cause):
+        guarded(fake).on(2.0, 0.1)
+    assert not fake.emitting
+
+
+def test_an_on_whose_reply_is_lost_is_taken_back_and_not_repeated(plug_in, guarded):
+    fake = plug_in(FakeObis)
+    laser = guarded(fake, reply_timeout_s=0.2)
+    fake.spoil_next("STAT ON", reply=b"")
+    with pytest.raises(DeviceError, match="no reply"):
+        laser.on(2.0, 10)
+    assert (fake.times_lit, fake.emitting) == (1, False)
+
+
+def test_an_on_that_fails_with_the_cable_says_that_the_laser_may_be_on(plug_in, guarded):
+    class Yanked(FakeObis):
+        def respond(self, command):
+            if command.endswith("STAT ON"):
+                self.fall_silent()
+            return super().respond(command)
+
+    with pytest.raises(DeviceError, match="may still be on"):
+        guarded(plug_in(Yanked), reply_timeout_s=0.1).on(2.0, 10)
+
+
+def test_light_that_nobody_asked_for_is_put_out(plug_in, guarded):
+    fake = plug_in(FakeObis)
+    guarded(fake)
+    fake.switched_on = True
+    wait_until(lambda: not fake.switched_on)
+
+
+def test_the_wrong_driver_is_an_error_that_points_to_the_settings(plug_in):
+    with pytest.raises(DeviceError, match="driver named in the settings"):
+        GuardedLaser("obis", plug_in(FakeCobolt).port, reply_timeout_s=0.05)
+
+
+def test_a_missing_port_is_named(tmp_path):
+    with pytest.raises(DeviceError, match=r"no port .*ttyUSB9"):
+        GuardedLaser("obis", str(tmp_path / "ttyUSB9"))
+
+
+def test_every_use_of_a_vanished_port_is_one_error(plug_in):
+    fake = plug_in(FakeObis)
+    link = Link(fake.port)
+    link.catch_up("*IDN?\r", DRIVERS["obis"].probe_answer)
+    fake.unplug()
+    for use in (lambda: link.in_step, lambda: link.shout("x")):
+        with pytest.raises(PortError, match="unplugged"):
+            use()
+    link.close()
+
+
+class Scripted:
+    """A link that gives the same reply to everything."""
+
+    in_step = rested = True
+    gap_s = 0.0
+
+    def __init__(self, reply):
+        self.reply = reply
+
+    def exchange(self, command, ending):
+        if not ending.search(self.reply):
+            raise ReplyError
+        return self.reply
+
+    catch_up = exchange
+
+    def unreadable(self, command, reply):
+        return ReplyError()
+
+    def lose_step(self): ...
+    def rest(self): ...
+    def shout(self, command): ...
+
+
+PIECES = st.sampled_from(
+    [
+        *("OK", "[OK]", "ERR-100", "Syntax error", "%SYS-E-1", "ON", "OFF", "C8001002"),
+        *("0", "1", ".", "e", "-", "nan", "inf", "9e99", ">", " ", "\r\n", "\n", "\xb5", "\xff"),
+        *("PIC  = ", "uW", "mW", "CH1, PWR: ", "SN: ", "Pmax: ", "Coherent", "0785-06-01"),
+    ]
+)
+
+
+@pytest.mark.parametrize("driver", DRIVERS)
+@given(
+    pieces=st.lists(PIECES, max_size=5),
+    ending=st.sampled_from(["\r\n", "\r\nOK\r\n", "\r\n[OK]\r\n"]),
+)
+def test_no_reply_can_raise_anything_but_a_device_error(driver, pieces, ending):
+    dialect = DRIVERS[driver](Scripted("".join(pieces) + ending))
+    steps = (dialect.greet, dialect.identify, dialect.read, lambda: dialect.set_power(2.0))
+    for step in (*steps, dialect.start, dialect.shutter, lambda: list(dialect.findings())):
+        try:
+            step()
+        except DeviceError:
+            continue
+
+
+def test_ports_are_listed_by_their_lasting_names_without_being_opened(tmp_path, monkeypatch):
+    built_in, usb = (ListPortInfo(str(tmp_path / name)) for name in ("ttyS0", "ttyUSB0"))
+    usb.vid, usb.manufacturer, usb.description = 0x25DC, "Cobolt", "06-MLD"
+    (tmp_path / "usb-Cobolt").symlink_to(usb.device)
+    monkeypatch.setattr(ports, "_STABLE_NAMES", tmp_path)
+    monkeypatch.setattr("serial.tools.list_ports.comports", lambda: [built_in, usb])
+    monkeypatch.delattr(serial, "Serial")
+    assert list_ports() == [
+        Port(str(tmp_path / "usb-Cobolt"), "Cobolt, 06-MLD"),
+        Port(built_in.device, ""),
+    ]
