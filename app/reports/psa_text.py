@@ -134,7 +134,7 @@ def weights_grid(fits: "list[Fitted]", weights: list[tuple[str, float, float]]) 
 
 def decimals(score: "Score") -> int:
     """Enough to show a thousandth of the scale."""
-    return max(0, 3 - round(math.log10(score.scale.span(100) or 100)))
+    return max(0, 3 - round(math.log10(score.scale.span(100))))
 
 
 def scores_grid(scored: "Scored", labels: dict[str, list[str]], most: int | None = None) -> Grid:

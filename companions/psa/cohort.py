@@ -130,7 +130,7 @@ def read_cohort(
             f"{table.path} has {n_patients} patients with a rating in {rating!r}; "
             f"cross-validation needs at least {FEWEST_PATIENTS}."
         )
-    ratings = rated.numbers(rating).to_numpy(np.float64)
+    ratings = np.asarray(rated.numbers(rating), float)
     if ratings.min() == ratings.max():
         raise InputError(
             f"The rating {rating!r} is constant (always {ratings[0]:g}), "

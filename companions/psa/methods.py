@@ -50,4 +50,4 @@ class _IntervalLoss:
 
     def hessian(self, columns: Floats) -> Floats:
         outside = columns[self.slope != 0]
-        return np.multiply(outside.T @ outside, 2)
+        return np.asarray(2 * (outside.T @ outside))

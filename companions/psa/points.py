@@ -38,9 +38,7 @@ def as_score(cohort: Cohort, per_unit: Floats) -> Score:
 def _term(cohort: Cohort, finding: str, by_level: dict[str | None, float]) -> Term:
     values = cohort.frame[finding].dropna()
     if values.dtype == "category":
-        usual = by_level.get(str(values.mode().iloc[0]), 0.0)
-        levels = values.cat.categories
-        points = {level: _rounded(by_level.get(level, 0.0) - usual) for level in levels}
+        points = {level: _rounded(by_level.get(level, 0.0)) for level in values.cat.categories}
         return CategoryTerm(finding, points, _rounded(values.map(points).astype(float).mean()))
     points_per_unit = _rounded(by_level[None])
     if values.isin([0, 1]).all():

@@ -24,6 +24,10 @@ class Scale:
     low: float
     high: float
 
+    def __post_init__(self) -> None:
+        if not -np.inf < self.low < self.high < np.inf:
+            raise InputError(f"A scale runs from a lower to a higher number, not from {self}.")
+
     def __str__(self) -> str:
         return f"{self.low:g} to {self.high:g}"
 
@@ -37,7 +41,7 @@ def rating_scale(table: Table, column: str, stated: Scale | None, delta: float |
     Every row of the table must have a rating. A typing slip or a code such as 999 is refused,
     since it would change the scale, and with it delta, for everyone.
     """
-    rating = table.numbers(column).to_numpy(np.float64)
+    rating = np.asarray(table.numbers(column), float)
 
     def refuse_outside(scale: Scale, remedy: str) -> None:
         if len(rows := np.flatnonzero((rating < scale.low) | (rating > scale.high))):
@@ -73,7 +77,7 @@ def read_diagnosis(table: Table, column: str, positive: str | None) -> Floats:
     """1 for the disease, 0 for its absence, NaN where the cell is empty."""
     seen = table.categories(column).cat.categories
     if positive is not None:
-        diagnosis = table.matches(column, positive).astype(float).to_numpy(np.float64)
+        diagnosis = np.asarray(table.matches(column, positive).astype(float), float)
         if not (diagnosis == 1).any():
             raise InputError(f"No row has {positive!r} in {column!r}. It holds {listed(seen)}.")
         return diagnosis

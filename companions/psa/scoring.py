@@ -74,7 +74,7 @@ def score_table(score: Score, table: Table) -> Scored:
         if isinstance(term, CategoryTerm):
             points[:, place] = _category_points(term, table)
         else:
-            values = table.numbers(term.finding).to_numpy(np.float64)
+            values = np.asarray(table.numbers(term.finding), float)
             points[:, place] = term.points_per_unit * (values - term.reference)
             notes += _far_outside_training(term, values, table)
     empty = np.isnan(points)
@@ -100,7 +100,7 @@ def check_scores(
     agreement, auc = None, None
     if table.has(rating) and len(rows) > 2:
         with suppress(InputError):  # an unreadable rating must not hold up the scores
-            agreement = correlation(totals, rows.numbers(rating).to_numpy(np.float64))
+            agreement = correlation(totals, np.asarray(rows.numbers(rating), float))
     if diagnosis:
         truth = read_diagnosis(rows, table.column(diagnosis), positive)
         direction = scored.score.higher_is or evident_direction(totals, truth)

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     "--max-findings",
     type=click.IntRange(1),
     metavar="N",
-    help="The best score with at most N findings.  [default: as few as do nearly as well, up to 15]",
+    help="The best score with at most N findings.  [default: a short list, up to 15]",
 )
 @click.option(
     "--resamples",

@@ -1,6 +1,5 @@
 """The options and the printing that the `psa` commands have in common."""
 
-import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -68,8 +67,6 @@ def as_request(scale: tuple[float, float] | None, **options: Any) -> "Request":
     from rascan.companions.psa.cohort import Request
     from rascan.companions.psa.rating import Scale
 
-    if scale and not -math.inf < scale[0] < scale[1] < math.inf:
-        raise click.BadParameter("LOW must be a number below HIGH.", param_hint="--scale")
     return Request(scale=Scale(*scale) if scale else None, **options)
 
 
