@@ -9,7 +9,7 @@ import numpy as np
 from rascan.acquisition import scan_file
 from rascan.acquisition.archive import Archive
 from rascan.acquisition.entries import ScanAdded
-from rascan.acquisition.parallel import in_parallel
+from rascan.core.parallel import in_parallel
 from rascan.acquisition.recording import Recording, result_of
 from rascan.acquisition.records import Basis, Scan, ScanRecord, new_scan_id
 from rascan.acquisition.sheet import Row

@@ -13,7 +13,7 @@ from rascan.acquisition.archive import Archive
 from rascan.acquisition.calibrations import basis_of, cached_calibration, measure_on
 from rascan.acquisition.catalogue import EVERYTHING, Selection
 from rascan.acquisition.entries import Judged, Remeasured
-from rascan.acquisition.parallel import in_parallel
+from rascan.core.parallel import in_parallel
 from rascan.acquisition.recording import Recording, result_of
 from rascan.acquisition.records import Basis, Result, Scan, Setup
 from rascan.calibration.record import Geometry
