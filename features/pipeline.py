@@ -1,11 +1,24 @@
 """From a frame or burst to a `Measurement`."""
 
-import cv2
-import numpy as np
+import math
+from dataclasses import replace
 
 from rascan.calibration import SensorCorrection
+from rascan.core.errors import InputError
 from rascan.core.frame import UPRIGHT, Orientation, Pixels
-from rascan.features.result import FEATURE_NAMES, Guide, Measurement, Problem, ProblemKind
+from rascan.core.images import likely_full_scale
+from rascan.features import checks
+from rascan.features.bell import Bell, Cells, fit_bell, outline
+from rascan.features.burst import Burst
+from rascan.features.exposure import Top, dose, is_bare_beam
+from rascan.features.line import BAND_SHARE, Band, centre_line
+from rascan.features.moments import Moments, Window
+from rascan.features.result import Guide, Measurement
+from rascan.features.spot import find_spot
+
+_WINDOW = Window()
+_NARROWEST_JOINT_MM = 6.0
+_MAX_GAIN_DB = 100.0
 
 
 def measure(
@@ -20,42 +33,87 @@ def measure(
     correction: SensorCorrection | None = None,
     orientation: Orientation = UPRIGHT,
 ) -> Measurement:
-    """The nine features of a frame or burst."""
-    lit = orientation.upright(pixels.reshape(-1, *pixels.shape[-2:]))
-    rows = cv2.blur(lit[0, :, ::16].mean(axis=1), (1, 31)).ravel()
-    y = int(np.flatnonzero(rows >= (rows.max() + rows.min()) / 2).mean())
-    band = slice(max(y - 20, 0), y + 21)
-    curve = lit[:, band].mean(axis=(0, 1)) - rows.min()
-    if dark is not None:
-        off = orientation.upright(dark.reshape(-1, *dark.shape[-2:]))
-        curve += rows.min() - off[:, band].mean(axis=(0, 1))
-    if curve.max() < 10:
-        return Measurement((Problem(ProblemKind.TOO_DARK, "Too dark."),))
-    curve /= (exposure_ms or 1) * (power_mw or 1) * 10 ** (gain_db / 20)
-    unit = mm_per_px or 1
-    top = np.flatnonzero(curve > curve.max() / 2)
-    x = np.arange(curve.size)
-    a, b, c = np.polyfit(top, curve[top], 2)
-    weights = np.clip(curve - 0.2 * curve.max(), 0, None)
-    centre = np.average(x, weights=weights)
-    m = [np.average((x - centre) ** k, weights=weights) for k in range(7)]
-    values = [c - b * b / 4 / a, 2 * a / unit**2, curve.sum() * unit, (centre + b / 2 / a) * unit]
-    values += [m[2] ** 0.5 * unit, *(m[k] / m[2] ** (k / 2) for k in range(3, 7))]
-    features = dict(zip(FEATURE_NAMES, map(float, values), strict=True))
-    guide = Guide(float(centre), y, (band.start, band.stop))
-    return Measurement((), features, float(centre), y, top.size, curve, mm_per_px, guide=guide)
+    """The nine features of a frame (height, width) or a burst (frames, height, width).
+
+    `dark` holds laser-off frames at the same exposure; without them the background is estimated.
+    Intensities are divided by as much of exposure, gain and power as is given. A frame that cannot
+    be measured gets `problems` and no numbers; only unusable arguments raise `InputError`.
+    """
+    _check_settings(
+        gain_db,
+        full_scale=full_scale,
+        exposure_ms=exposure_ms,
+        power_mw=power_mw,
+        mm_per_px=mm_per_px,
+    )
+    burst = Burst.of(pixels, orientation, dark, correction)
+    spot = find_spot(burst)
+    sensor_limit = full_scale or likely_full_scale(burst.lit[0, ::16, ::16])
+    top = Top.of(burst, spot, sensor_limit)
+    level = None if sensor_limit is None else top.level / sensor_limit
+    guide = Guide(brightness=level, saturated_share=top.saturated_share)
+    unit = "counts" + ("/ms" if exposure_ms else "") + ("/mW" if power_mw else "")
+    if spot is None:
+        causes = tuple(checks.saturation(top) or [checks.NO_LIGHT])
+        return Measurement(causes, mm_per_px=mm_per_px, intensity_unit=unit, guide=guide)
+
+    band = Band.around(spot.y_px, BAND_SHARE * spot.height_px, burst.height)
+    line = centre_line(burst, spot, band)
+    rough = outline(line, spot.width_px)
+    edges = checks.cut_off_edges(burst, spot, rough)
+    rows = (band.rows.start, band.rows.stop)
+    guide = Guide(spot.x_px, spot.y_px, rows, level, top.saturated_share, edges)
+    divisor = dose(exposure_ms, power_mw, gain_db)
+    seen = Measurement(curve=line / divisor, mm_per_px=mm_per_px, intensity_unit=unit, guide=guide)
+
+    if exposure_ms and power_mw and full_scale and is_bare_beam(rough.height / full_scale, divisor):
+        return replace(seen, problems=(checks.NO_FINGER,))
+    # A fault of one stage would also fail the later ones, and send the operator the wrong way.
+    problems = checks.darkness(burst, spot, rough.height, full_scale)
+    problems = problems or checks.leak(burst, spot) + checks.movement(burst, spot)
+    problems = checks.saturation(top) + problems
+    problems = problems or checks.lobes(spot, rough) or checks.cut_off(edges)
+    cells = Cells(line)
+    bell = None if problems else fit_bell(cells, rough)
+    problems = problems or checks.shape(bell, rough)
+    if problems or bell is None:
+        return replace(seen, problems=tuple(problems))
+
+    moments = _WINDOW.moments(cells, bell)
+    return replace(
+        seen,
+        features=_features(bell, moments, divisor, mm_per_px or 1.0),
+        center_x_px=moments.centroid_px,
+        line_y_px=spot.y_px,
+        fwhm_px=bell.fwhm_px,
+        notes=_notes(bell, mm_per_px),
+    )
 
 
-def brightness(
-    pixels: Pixels, full_scale: float, orientation: Orientation = UPRIGHT
-) -> float:
-    """The top of the glow as a fraction of full scale."""
-    return float(cv2.medianBlur(pixels[::16, ::16].astype(np.float32), 3).max() / full_scale)
+def _features(bell: Bell, moments: Moments, divisor: float, px: float) -> dict[str, float]:
+    """`px` is one pixel in the unit of length."""
+    return {
+        "peak": bell.peak / divisor,
+        "curvature": bell.curvature / divisor / px**2,
+        "area": moments.area / divisor * px,
+        "offset": (moments.centroid_px - bell.peak_px) * px,
+        "width": moments.width_px * px,
+        "skewness": moments.skewness,
+        "kurtosis": moments.kurtosis,
+        "moment5": moments.moment5,
+        "moment6": moments.moment6,
+    }
 
 
-def finger_present(
-    pixels: Pixels, full_scale: float, *, exposure_ms: float, power_mw: float, gain_db: float = 0.0
-) -> bool:
-    """Whether a broad glow is seen."""
-    view = pixels[::16, ::16].astype(np.float32)
-    return bool(np.quantile(view, 0.9) - np.quantile(view, 0.05) > 0.01 * full_scale)
+def _notes(bell: Bell, mm_per_px: float | None) -> tuple[str, ...]:
+    if mm_per_px is None or (width_mm := bell.fwhm_px * mm_per_px) >= _NARROWEST_JOINT_MM:
+        return ()
+    return (f"The glow is only {width_mm:.2g} mm wide, too narrow for a joint. Check the scale.",)
+
+
+def _check_settings(gain_db: float, **positive: float | None) -> None:
+    for name, value in positive.items():
+        if value is not None and not 1e-9 < value < 1e12:
+            raise InputError(f"{name} must be a positive number of a usual size, not {value:g}.")
+    if not math.fabs(gain_db) <= _MAX_GAIN_DB:
+        raise InputError(f"gain_db must be within ±{_MAX_GAIN_DB:g}, not {gain_db:g}.")

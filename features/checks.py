@@ -1,0 +1,153 @@
+"""The quality checks. Each gives the causes that it finds, in words for the operator."""
+
+import math
+
+import cv2
+import numpy as np
+
+from rascan.features.bell import Bell, Outline, outline
+from rascan.features.burst import Burst
+from rascan.features.exposure import Top
+from rascan.features.result import Problem, ProblemKind
+from rascan.features.spot import Spot, smoothed
+
+_MIN_PEAK_OVER_NOISE = 5
+_MIN_PEAK_COUNTS = 8
+_MIN_PEAK_SHARE = 0.01
+"""Of full scale."""
+_MIN_WIDTH_PX = 8
+_MIN_MARGIN = 0.1
+"""Between half height and the frame's edge, in widths at half height."""
+_MAX_DIP = 0.2
+_MAX_MISFIT = 0.1
+_MAX_STREAK = 0.4
+"""Of the glow's height."""
+_MAX_SHIFT = 0.04
+"""Of the glow's size: 0.7 mm for a finger, as much as placing it anew moves it."""
+_MAX_FLICKER = 0.2
+"""Of the light above quarter height, which changes about twice as much as the peak."""
+
+NO_LIGHT = Problem(
+    ProblemKind.TOO_DARK,
+    "Too dark: no glow stands out from the background. Check that the laser is on, that nothing "
+    "covers the joint or the lens, and that the exposure is long enough.",
+)
+NO_FINGER = Problem(
+    ProblemKind.NO_FINGER,
+    "No finger: the light is far brighter than tissue lets through. Put the joint over the beam.",
+)
+_LEAK = Problem(
+    ProblemKind.LIGHT_LEAK, "Light leaks around the finger. Centre the finger over the beam."
+)
+
+
+def saturation(top: Top) -> list[Problem]:
+    if not top.is_saturated:
+        return []
+    message = (
+        f"Saturated: {top.saturated_share:.0%} of the brightest part is at the sensor's limit. "
+        "Shorten the exposure, or shade the scanner."
+    )
+    return [Problem(ProblemKind.SATURATED, message)]
+
+
+def darkness(burst: Burst, spot: Spot, peak: float, full_scale: float | None) -> list[Problem]:
+    least = max(
+        _MIN_PEAK_OVER_NOISE * spot.survey.noise,
+        _MIN_PEAK_SHARE * (full_scale or 0),
+        0 if burst.lit.dtype.kind == "f" else _MIN_PEAK_COUNTS,
+    )
+    if peak > least:
+        return []
+    message = (
+        f"Too dark: the glow is {max(peak, 0):.3g} counts high, and must be over {least:.3g}. "
+        "Lengthen the exposure, and check that nothing covers the joint."
+    )
+    return [Problem(ProblemKind.TOO_DARK, message)]
+
+
+def cut_off_edges(burst: Burst, spot: Spot, rough: Outline) -> tuple[str, ...]:
+    margin_px = _MIN_MARGIN * (rough.right_px - rough.left_px)
+    at_top, at_bottom = spot.glow_rows.start == 0, spot.glow_rows.stop == len(spot.profile)
+    is_cut = {
+        "left": rough.left_px < margin_px,
+        "right": rough.right_px > burst.width - 1 - margin_px,
+        # A glow that fills the frame's height still has a middle to measure along.
+        "top": at_top and not at_bottom and spot.y_px < spot.height_px,
+        "bottom": at_bottom and not at_top and spot.y_px > burst.height - spot.height_px,
+    }
+    return tuple(edge for edge, cut in is_cut.items() if cut)
+
+
+def cut_off(edges: tuple[str, ...]) -> list[Problem]:
+    if not edges:
+        return []
+    message = (
+        f"The spot is cut off at the {' and '.join(edges)} of the frame. "
+        "Centre the joint, and check the camera's aim."
+    )
+    return [Problem(ProblemKind.CUT_OFF, message)]
+
+
+def lobes(spot: Spot, rough: Outline) -> list[Problem]:
+    across = outline(spot.profile.astype(np.float64), spot.height_px / spot.survey.rows.step)
+    if max(rough.dip, across.dip) <= _MAX_DIP:
+        return []
+    return [_not_one_bell("the light falls in two or more lobes")]
+
+
+def shape(bell: Bell | None, rough: Outline) -> list[Problem]:
+    if rough.right_px - rough.left_px < _MIN_WIDTH_PX:
+        return [_not_one_bell(f"the spot is under {_MIN_WIDTH_PX} pixels wide")]
+    if bell is None or bell.misfit > _MAX_MISFIT:
+        return [_not_one_bell("the curve has no single rounded top")]
+    return []
+
+
+def leak(burst: Burst, spot: Spot) -> list[Problem]:
+    """A streak along the finger, or light beside it that outshines the joint.
+
+    A streak can be thin enough to lie between the survey's rows, so this looks at more rows.
+    """
+    row_step = max(min(burst.height // 250, int(spot.height_px / 30)), 1)
+    left_px, right_px = spot.x_px - 0.7 * spot.width_px, spot.x_px + 0.7 * spot.width_px
+    columns = slice(max(int(left_px), 0), int(right_px) + 1, int(spot.width_px / 12) or 1)
+    light = burst.light(slice(None, None, row_step), columns)
+    # Light counts only if three samples in a row have it, which leaves hot pixels out.
+    profile = cv2.erode(cv2.transpose(light), np.ones((3, 1), np.uint8)).max(axis=0)
+    row, height = spot.y_px / row_step, spot.height_px / row_step
+    middle = slice(max(int(row - height / 4), 0), int(row + height / 4) + 1)
+    kernel = np.ones((1, int(height / 3) | 1), np.uint8)
+    streaks = cv2.morphologyEx(profile[None], cv2.MORPH_TOPHAT, kernel)[0]
+    grain = float(streaks[middle].mean())
+    streaks[middle] = 0
+    excess = max(float(streaks.max()), float(profile.max() - profile[middle].max()))
+    return [_LEAK] if excess > _MAX_STREAK * spot.contrast + 4 * grain else []
+
+
+def movement(burst: Burst, spot: Spot) -> list[Problem]:
+    """Whether the glow's position or amount differs between the frames of a burst."""
+    if len(burst.lit) == 1:
+        return []
+    rows, columns = spot.survey.rows, spot.survey.columns
+    floor = spot.survey.smooth - spot.glow + spot.contrast / 4
+    glows = [
+        cv2.moments(np.maximum(smoothed(burst.light(rows, columns, frame)) - floor, 0))
+        for frame in range(len(burst.lit))
+    ]
+    amounts = np.array([glow["m00"] for glow in glows])
+    if np.ptp(amounts) >= _MAX_FLICKER * amounts.mean():
+        what = "brightness changed"
+    else:
+        x_px = np.ptp([glow["m10"] for glow in glows] / amounts) * columns.step
+        y_px = np.ptp([glow["m01"] for glow in glows] / amounts) * rows.step
+        if math.hypot(x_px / spot.width_px, y_px / spot.height_px) <= _MAX_SHIFT:
+            return []
+        what = f"position changed by {math.hypot(x_px, y_px):.0f} pixels"
+    message = f"Movement: the glow's {what} between frames. Rest the hand, and hold it still."
+    return [Problem(ProblemKind.MOVEMENT, message)]
+
+
+def _not_one_bell(cause: str) -> Problem:
+    message = f"Not one bell: {cause}. Take off any ring, and put the joint over the light."
+    return Problem(ProblemKind.NOT_ONE_BELL, message)

@@ -1,0 +1,125 @@
+"""How bright the joint is on the sensor, and whether it is a finger that dims the beam."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rascan.core.frame import UPRIGHT, Orientation, Pixels
+from rascan.features.burst import Burst
+from rascan.features.spot import Spot, find_spot
+
+MAX_SATURATED_SHARE = 0.02
+"""Of the pixels at the top. Clipping so few costs the peak under 0.5%, even in strong speckle."""
+
+BARE_BEAM_PER_MS_MW = 5.0
+"""Full scales. Behind a fast lens a finger gives about 0.02, and the bare beam about 60."""
+
+_SAMPLES_PER_SIDE = 24
+_PILE_UP = 5
+_NARROWEST_FINGER = 0.2
+"""Of the frame's shorter side: 6 mm in the usual field, where the bare beam is 3.5 mm wide."""
+_FAINTEST_FINGER = 0.15
+"""Of the background, so that an unevenly lit room does not pass for a glow."""
+_THICKEST_LEAK = 0.4
+"""Of the glow's height."""
+
+
+@dataclass(frozen=True)
+class Top:
+    """The stored values in the middle of the glow, or of the frame if there is no glow."""
+
+    level: float
+    """The ninth decile, which leaves speckle headroom and ignores hot pixels."""
+    saturated_share: float
+
+    @classmethod
+    def of(cls, burst: Burst, spot: Spot | None, full_scale: float | None) -> "Top":
+        rows, columns = (
+            _around(burst.height / 2, burst.height),
+            _around(burst.width / 2, burst.width),
+        )
+        if spot is not None:
+            rows = _around(spot.y_px, spot.height_px / 3)
+            columns = _around(spot.x_px, spot.width_px / 2)
+        values = np.sort(burst.lit[:, rows, columns], axis=None)
+        return cls(float(values[values.size * 9 // 10]), _clipped_share(values, spot, full_scale))
+
+    @property
+    def is_saturated(self) -> bool:
+        return self.saturated_share > MAX_SATURATED_SHARE
+
+
+def brightness(pixels: Pixels, full_scale: float, orientation: Orientation = UPRIGHT) -> float:
+    """The top of the glow as a fraction of full scale, for setting the exposure."""
+    burst = Burst.of(pixels, orientation)
+    top = Top.of(burst, find_spot(burst), full_scale)
+    # A sensor that clips below its full scale must still be told to expose less.
+    return 1.0 if top.saturated_share > 0.1 else top.level / full_scale
+
+
+def finger_present(
+    pixels: Pixels,
+    full_scale: float,
+    *,
+    exposure_ms: float,
+    power_mw: float,
+    gain_db: float = 0.0,
+    orientation: Orientation = UPRIGHT,
+) -> bool:
+    """Whether the frame shows a broad, dim glow, as tissue in the beam gives. If in doubt, no.
+
+    An overexposed bare beam is as broad as a finger's glow, so a saturated glow proves nothing.
+    """
+    burst = Burst.of(pixels, orientation)
+    spot = find_spot(burst)
+    if spot is None:
+        return False
+    top = Top.of(burst, spot, full_scale)
+    narrowest_px = _NARROWEST_FINGER * min(burst.height, burst.width)
+    return (
+        min(spot.width_px, spot.height_px) >= narrowest_px
+        and top.saturated_share <= 0.1
+        and spot.contrast >= _FAINTEST_FINGER * (top.level - spot.contrast)
+        and not is_bare_beam(spot.contrast / full_scale, dose(exposure_ms, power_mw, gain_db))
+        and not _may_hide_beam(spot, full_scale)
+    )
+
+
+def dose(exposure_ms: float | None, power_mw: float | None, gain_db: float) -> float:
+    """What counts are proportional to, as far as it is known."""
+    return float((exposure_ms or 1) * (power_mw or 1) * 10 ** (gain_db / 20))
+
+
+def is_bare_beam(share_of_full_scale: float, dose_ms_mw: float) -> bool:
+    return share_of_full_scale > BARE_BEAM_PER_MS_MW * dose_ms_mw
+
+
+def _may_hide_beam(spot: Spot, full_scale: float) -> bool:
+    """Whether something is saturated, other than a thin streak along the finger's edge."""
+    is_saturated = spot.survey.smooth >= 0.9 * full_scale
+    is_saturated &= spot.survey.samples >= 0.98 * full_scale
+    rows, columns = (int(is_saturated.any(axis=axis).sum()) for axis in (1, 0))
+    height_px, width_px = rows * spot.survey.rows.step, columns * spot.survey.columns.step
+    return height_px > min(_THICKEST_LEAK * spot.height_px, width_px / 2)
+
+
+def _around(middle_px: float, size_px: float) -> slice:
+    start, stop = max(round(middle_px - size_px / 2), 0), round(middle_px + size_px / 2) + 1
+    return slice(start, stop, int(size_px / _SAMPLES_PER_SIDE) or 1)
+
+
+def _clipped_share(values: Pixels, spot: Spot | None, full_scale: float | None) -> float:
+    """Of sorted values. Many cameras clip short of full scale: values then pile up at the top."""
+    at_top = values.size - int(values.searchsorted(values[-1]))
+    if full_scale is not None and values[-1] >= full_scale:
+        at_top = max(at_top, int(np.count_nonzero(values >= full_scale)))
+        if at_top > MAX_SATURATED_SHARE * values.size:
+            return at_top / values.size
+    if spot is None:  # a blank frame is all one value too
+        return 0.0
+    # Not simply the largest value, which may be a hot pixel's.
+    ceiling = values[int(values.size * (1 - MAX_SATURATED_SHARE))]
+    first, after = int(values.searchsorted(ceiling)), int(values.searchsorted(ceiling, "right"))
+    next_lower = first - int(values.searchsorted(values[first - 1])) if first else 0
+    is_piled_up = after - first > max(_PILE_UP * next_lower, 8, 0.04 * values.size)
+    return (values.size - first) / values.size if is_piled_up else 0.0

@@ -1,0 +1,131 @@
+"""The band through the joint, averaged to one curve without hot pixels or background."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from rascan.core.frame import Floats
+from rascan.features.burst import Burst, Levels
+from rascan.features.spot import Spot
+
+BAND_SHARE = 1 / 6
+"""Of the spot's height. Averaging over this much lowers a Gaussian's peak by 0.6%."""
+
+_OUTLIER_DEVIATIONS = 8
+"""In mean absolute deviations: wide enough to keep 99.9% of fully developed speckle's light."""
+_REFERENCE_ROWS = 8
+_MAX_GLOW_IN_REFERENCE = 0.8
+
+
+@dataclass(frozen=True)
+class Band:
+    """A strip of the frame. Its edges cut through rows, so that results move smoothly with it."""
+
+    top_px: float
+    bottom_px: float
+
+    @classmethod
+    def around(cls, y_px: float, height_px: float, frame_height: int) -> "Band":
+        reach_px = max(height_px, 1) / 2
+        return cls(max(y_px - reach_px, -0.5), min(y_px + reach_px, frame_height - 0.5))
+
+    @property
+    def rows(self) -> slice:
+        return slice(math.floor(self.top_px + 0.5), math.ceil(self.bottom_px + 0.5))
+
+
+def centre_line(burst: Burst, spot: Spot, band: Band) -> Floats:
+    """Counts that the laser adds in each column of the band."""
+    line = _average(burst, band)
+    return line if burst.has_laser_off else line - _background(burst, spot, line)
+
+
+def box_filtered(line: Floats, length_px: float) -> Floats:
+    filtered: Levels = cv2.blur(line[None], (int(length_px) | 1, 1), borderType=cv2.BORDER_REFLECT)
+    return np.asarray(filtered[0], np.float64)
+
+
+def _average(burst: Burst, band: Band) -> Floats:
+    """The band's mean, with wild pixels held to the scatter of their neighbours.
+
+    A median would be simpler, but speckle is lopsided and its median is not its mean.
+    """
+    rows = band.rows
+    light = burst.light(rows)
+    level = _median_of_five(light.sum(axis=0) / len(light))
+    light -= level
+    is_inside = (burst.bad_rows >= rows.start) & (burst.bad_rows < rows.stop)
+    light[burst.bad_rows[is_inside] - rows.start, burst.bad_columns[is_inside]] = 0
+    some = np.abs(light[:: len(light) // 8 or 1])
+    limit = _median_of_five(some.sum(axis=0) * (_OUTLIER_DEVIATIONS / len(some)))
+    limit += 0.1 * (level - level.min())  # the median flattens the very top of a narrow curve
+    np.minimum(light, limit, out=light)
+    np.maximum(light, -limit, out=light)
+    total = light.sum(axis=0)
+    total -= (band.top_px + 0.5 - rows.start) * light[0]
+    total -= (rows.stop - band.bottom_px - 0.5) * light[-1]
+    return np.add(level, total / (band.bottom_px - band.top_px), dtype=np.float64)
+
+
+def _median_of_five(line: Levels) -> Levels:
+    median: Levels = cv2.medianBlur(line[None], 5)[0]
+    return median
+
+
+def _background(burst: Burst, spot: Spot, line: Floats) -> Floats:
+    """Offset and room light along the line, as a level and a slope, without a dark frame.
+
+    A wide curve's own tails say nothing of it. The darkest rows above and below the glow do:
+    they hold the same background and a fainter copy of the same curve. With
+    `line = background + curve` and `reference = background + share * curve`, regressing the
+    reference on the line gives the share, and leaves `(1 - share) * background`.
+    """
+    smooth = box_filtered(line, spot.width_px / 8)
+    x = np.linspace(-1, 1, line.size)
+    reference = _reference_line(burst, spot)
+    share, level, slope = _regress(reference, smooth, x)
+    if share < _MAX_GLOW_IN_REFERENCE:
+        background = (level + slope * x) / (1 - share)
+    else:
+        background = np.full(line.size, _floor_of_gaussian(smooth, spot))
+    # No light is negative, so the background cannot lie above the line.
+    return background + min(0.0, float((smooth - background).min()))
+
+
+def _reference_line(burst: Burst, spot: Spot) -> Floats:
+    """The darkest rows above and below the glow, interpolated to the height of the line."""
+    darkness = spot.survey.smooth.sum(axis=1)
+    middle = (spot.glow_rows.start + spot.glow_rows.stop) // 2
+    above, below = darkness[: middle + 1].argmin(), middle + darkness[middle:].argmin()
+    rows = spot.survey.rows
+    above_px, below_px = (rows.start + int(row) * rows.step for row in (above, below))
+    upper, lower = (
+        _average(burst, Band.around(y_px, min(_REFERENCE_ROWS, 2 * rows.step), burst.height))
+        for y_px in (above_px, below_px)
+    )
+    return upper + (lower - upper) * ((spot.y_px - above_px) / max(below_px - above_px, 1))
+
+
+def _floor_of_gaussian(smooth: Floats, spot: Spot) -> float:
+    """For a stripe with no darker rows: the constant under the Gaussian that fits it best."""
+    step = max(smooth.size // 200, 1)
+    values = smooth[(smooth.size - 1) % step // 2 :: step]
+    from_spot_px = np.arange((smooth.size - 1) % step // 2, smooth.size, step) - spot.x_px
+    sigmas_px = spot.width_px * np.geomspace(0.3, 1, 200)[:, None]
+    bells = np.exp(-0.5 * np.minimum((from_spot_px / sigmas_px) ** 2, 100))
+    centred = bells - bells.mean(axis=1, keepdims=True)
+    products, squares = (centred * values).sum(axis=1), (centred**2).sum(axis=1)
+    best = np.argmax(products**2 / squares)
+    return max(float(values.mean() - products[best] / squares[best] * bells[best].mean()), 0.0)
+
+
+def _regress(reference: Floats, line: Floats, x: Floats) -> tuple[float, float, float]:
+    """`reference = share * line + level + slope * x` by least squares, for `x` of mean zero."""
+    x_squared = float((x * x).sum())
+    line_level, line_slope = float(line.mean()), float((line * x).sum()) / x_squared
+    shape = line - (line_level + line_slope * x)
+    share = float((shape * reference).sum()) / (float((shape * shape).sum()) or math.inf)
+    level = float(reference.mean()) - share * line_level
+    return share, level, float((reference * x).sum()) / x_squared - share * line_slope

@@ -1,0 +1,173 @@
+"""Finding the joint's glow on a few thousand samples of the frame."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from rascan.features.burst import Burst, Levels
+
+_SAMPLES_PER_SIDE = 80
+_MIN_SAMPLES_ACROSS = 10
+"""A spot that spans fewer is surveyed again, closer up."""
+_SEEN_OVER_NOISE = 3.5
+"""Noise alone, smoothed as the survey is, reaches about 2."""
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Every so-manyth pixel of a part of the frame."""
+
+    rows: slice
+    columns: slice
+    samples: Levels
+    """Corrected, and otherwise as they are."""
+    smooth: Levels
+    """Without hot pixels and with less noise."""
+    noise: float
+    """Standard deviation of one sample where the frame is quietest."""
+
+
+@dataclass(frozen=True, eq=False)
+class Spot:
+    """A rough position and size at half height, in pixels of the upright frame."""
+
+    x_px: float
+    y_px: float
+    width_px: float
+    height_px: float
+    contrast: float
+    """Counts above the frame's darker parts."""
+    survey: Survey
+    glow: Levels
+    """The survey without its background."""
+    glow_rows: slice
+    """The survey's rows in which the spot is above half height."""
+    profile: Levels
+    """The glow's top in each of the survey's rows, without thin streaks beside the joint."""
+
+
+def find_spot(burst: Burst) -> Spot | None:
+    """The broad glow, however bright a streak beside it is; None if nothing stands out."""
+    spot = _locate(_survey(burst, 0, burst.height, 0, burst.width))
+    if spot is None:
+        spot = _search_between_samples(burst)
+    for _ in range(3):
+        if spot is None or not _is_undersampled(spot):
+            break
+        closer = _look_around(burst, spot.x_px, spot.y_px, 3 * spot.width_px, 3 * spot.height_px)
+        spot = closer or spot
+    return spot
+
+
+def smoothed(samples: Levels) -> Levels:
+    return cv2.blur(cv2.medianBlur(samples, 3), (3, 3))
+
+
+def _is_undersampled(spot: Spot) -> bool:
+    steps = (spot.survey.columns.step, spot.survey.rows.step)
+    return any(
+        step > 1 and size_px < _MIN_SAMPLES_ACROSS * step
+        for step, size_px in zip(steps, (spot.width_px, spot.height_px), strict=True)
+    )
+
+
+def _search_between_samples(burst: Burst) -> Spot | None:
+    """The one pass over every pixel, for a spot so small that the survey stepped over it."""
+    whole = cv2.medianBlur(burst.light(slice(None), frame=0), 3)
+    x_px, y_px = cv2.minMaxLoc(cv2.blur(whole, (5, 5)))[3]
+    reach_px = max(40, 3 * max(burst.height, burst.width) / _SAMPLES_PER_SIDE)
+    return _look_around(burst, x_px, y_px, reach_px, reach_px)
+
+
+def _look_around(
+    burst: Burst, x_px: float, y_px: float, reach_x_px: float, reach_y_px: float
+) -> Spot | None:
+    top, bottom = _span(y_px, reach_y_px, burst.height)
+    return _locate(_survey(burst, top, bottom, *_span(x_px, reach_x_px, burst.width)))
+
+
+def _span(middle_px: float, reach_px: float, size_px: int) -> tuple[int, int]:
+    reach_px = max(reach_px, 12)
+    return max(round(middle_px - reach_px), 0), min(round(middle_px + reach_px) + 1, size_px)
+
+
+def _survey(burst: Burst, top: int, bottom: int, left: int, right: int) -> Survey:
+    rows, columns = _grid(top, bottom), _grid(left, right)
+    samples = burst.light(rows, columns)
+    smooth = smoothed(samples)
+    scatter = cv2.resize(cv2.absdiff(samples, smooth), (4, 4), interpolation=cv2.INTER_AREA)
+    return Survey(rows, columns, samples, smooth, 1.3 * float(scatter.min()))
+
+
+def _grid(start: int, stop: int) -> slice:
+    """Samples that are their own mirror image, so that a flipped frame gives flipped results."""
+    span = stop - start - 1
+    step = span // _SAMPLES_PER_SIDE | 1
+    spare = span % step
+    return slice(start + (spare + step * (spare % 2)) // 2, stop - spare // 2, step)
+
+
+def _locate(survey: Survey) -> Spot | None:
+    # Taking away each row's and then each column's darkest value removes the offset, room light
+    # that slopes or passes above and below the finger, and a CCD's smear.
+    across_rows = survey.smooth - survey.smooth.min(axis=1, keepdims=True)
+    glow = across_rows - across_rows.min(axis=0)
+    profile = glow.max(axis=1)
+    if profile.max() < 0.3 * across_rows.max():  # a stripe as tall as the frame
+        glow, profile = across_rows, across_rows.max(axis=1)
+    faintest = _SEEN_OVER_NOISE * survey.noise + 1e-5 * abs(float(survey.smooth[0, 0]))
+    if profile.max() <= faintest:
+        return None
+    profile, top_row = _without_streaks(profile, faintest)
+    glow_rows, row, height = _hill(profile, top_row)
+    line = glow[glow_rows].sum(axis=0)
+    _, column, width = _hill(line, int(line.argmax()))
+    rows, columns = survey.rows, survey.columns
+    return Spot(
+        columns.start + column * columns.step,
+        rows.start + row * rows.step,
+        width * columns.step,
+        height * rows.step,
+        float(profile[top_row]),
+        survey,
+        glow,
+        glow_rows,
+        profile,
+    )
+
+
+def _without_streaks(profile: Levels, faintest: float) -> tuple[Levels, int]:
+    """The profile with thin peaks cut off all but its broad hill, and the row of that hill's top.
+
+    The hill is where the best rectangle fits underneath, length counting for more than height.
+    """
+    faintest = max(faintest, 0.05 * float(profile.max()))
+    best_score, best_length, middle = 0.0, 1, 0.0
+    heights, length = profile, 1
+    while heights.size and (height := float(heights[start := int(heights.argmax())])) >= faintest:
+        if (score := height * length**1.5) > best_score:
+            best_score, best_length, middle = score, length, start + (length - 1) / 2
+        heights, length = np.minimum(heights[:-length], heights[length:]), 2 * length
+    kernel = np.ones((1, best_length // 2 | 1), np.uint8)
+    opened: Levels = cv2.morphologyEx(profile[None], cv2.MORPH_OPEN, kernel)[0]
+    top = slice(round(middle - best_length / 3), round(middle + best_length / 3) + 1)
+    opened[top] = profile[top]
+    return opened, top.start + int(profile[top].argmax())
+
+
+def _hill(profile: Levels, top: int) -> tuple[slice, float, float]:
+    """The samples above half height around `top`, their centroid, and the width there."""
+    excess = (profile - profile[top] / 2).tolist()
+    first = last = top
+    while first > 0 and excess[first - 1] > 0:
+        first -= 1
+    while last < len(excess) - 1 and excess[last + 1] > 0:
+        last += 1
+    width = float(last - first)
+    for inside, outside in ((first, first - 1), (last, last + 1)):
+        is_edge = not 0 <= outside < len(excess)
+        width += 0.5 if is_edge else excess[inside] / (excess[inside] - excess[outside])
+    hill = excess[first : last + 1]
+    centroid = first + sum(at * value for at, value in enumerate(hill)) / sum(hill)
+    return slice(first, last + 1), centroid, width
