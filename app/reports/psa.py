@@ -17,7 +17,7 @@ def study_page(study: Study) -> str:
 
 
 def fit_page(fits: Sequence[Fitted]) -> str:
-    return _page("psa_fit.html", fits=fits, weights=side_by_side(*fits) if fits[1:] else None)
+    return _page("psa_fit.html", fits=fits, compared=side_by_side(fits) if fits[1:] else None)
 
 
 def scores_page(

@@ -3,15 +3,19 @@
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from rascan.companions.psa.fitting import Fitted
+from rascan.companions.psa.fitting import Compared, Fitted
 from rascan.companions.psa.scoring import Scored
 from rascan.companions.psa.study import Study
 from rascan.reports.charts import AMBER, INK, MUTED, PALETTE, TEAL, chart, image_source
 from rascan.reports.psa_text import LABELS
 
 MOST_BARS = 30
+
+_LEAST_SPAN = {"correlation": 0.08, "auc": 0.05, "nonzero": 4.0}
+"""Of an axis, lest a change in the third decimal look like a trend."""
 
 _COLOURS = dict(zip(LABELS, (*PALETTE[:4], MUTED), strict=True))
 
@@ -59,9 +63,9 @@ def sweep_chart(study: Study) -> str:
             axes.plot(deltas, mean, "o-", color=TEAL, markersize=4)
             axes.axvline(study.data.delta, color=MUTED, linestyle=":", linewidth=1)
             if name == "auc" and (raw := study.methods["raw_rating"].auc):
-                axes.axhline(raw.mean, color=MUTED, linestyle="--", label=LABELS["raw_rating"])
-                axes.legend()
+                axes.axhline(raw.mean, color=MUTED, linestyle="--")
             axes.set(title=title, xlabel="Delta", xticks=deltas)
+            _span_at_least(axes, _LEAST_SPAN[name])
             axes.grid(axis="y")
         return image_source(figure)
 
@@ -87,8 +91,10 @@ def fit_chart(fitted: Fitted) -> str:
         return image_source(figure)
 
 
-def weights_chart(fits: Sequence[Fitted], weights: list[tuple[str, float, float]]) -> str:
-    names, *sides = zip(*weights[:MOST_BARS], strict=True)
+def weights_chart(compared: Sequence[Compared]) -> str:
+    shown, ratings = compared[:MOST_BARS], list(compared[0].percent_per_sd)
+    names = [row.column for row in shown]
+    sides = [[row.percent_per_sd[rating] for row in shown] for rating in ratings]
     places = np.arange(len(names))
     with chart(9.6, 1.1 + 0.24 * len(names)) as figure:
         axes = figure.subplots()
@@ -100,7 +106,7 @@ def weights_chart(fits: Sequence[Fitted], weights: list[tuple[str, float, float]
         axes.axvline(0, color=MUTED, linewidth=0.8)
         axes.set(xlabel="Percent of the rating's scale, per standard deviation of the finding")
         axes.set_ylim(len(names) - 0.4, -0.6)
-        axes.legend(bars, [_short(fitted.data.rating) for fitted in fits], loc="lower right")
+        axes.legend(bars, map(_short, ratings), loc="lower right")
         return image_source(figure)
 
 
@@ -126,6 +132,12 @@ def _titles(study: Study) -> dict[str, str]:
         "nonzero": "Nonzero weights",
     }
     return {name: title for name, title in titles.items() if name != "auc" or study.auc_gain}
+
+
+def _span_at_least(axes: Axes, span: float) -> None:
+    low, high = axes.get_ylim()
+    extra = max(span - (high - low), 0) / 2
+    axes.set_ylim(low - extra, high + extra)
 
 
 def _short(name: str) -> str:

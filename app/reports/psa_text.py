@@ -9,7 +9,7 @@ import numpy as np
 if TYPE_CHECKING:
     from rascan.companions.psa.cohort import Description
     from rascan.companions.psa.figures import Figures, Spread
-    from rascan.companions.psa.fitting import Fitted
+    from rascan.companions.psa.fitting import Compared, Fitted
     from rascan.companions.psa.model import Score
     from rascan.companions.psa.scoring import Check, Scored
     from rascan.companions.psa.study import Study
@@ -21,6 +21,10 @@ LABELS = {
     "diagnosis_svm": "Diagnosis SVM",
     "raw_rating": "Raw rating",
 }
+WEIGHTS = (
+    "Weights are in percent of the rating's scale per standard deviation of a finding. "
+    "Take a difference seriously only where the shares of resamples that selected it differ too."
+)
 SYNTHETIC = "Synthetic data: these figures describe no real patient."
 SYNTHETIC_MODEL = "This score was fitted on synthetic data, and says nothing about real patients."
 
@@ -60,20 +64,17 @@ def left_out(data: "Description") -> list[str]:
 
 
 def conclusion(study: "Study") -> str:
-    aligned = study.methods["ranking_svm"]
-    follows = (
-        f"On held-out patients the aligned score correlates {_mean(aligned.correlation):.2f} "
-        f"with {study.data.rating}."
-    )
-    if not (gain := study.auc_gain):
-        return f"{follows} Name a --diagnosis to see whether it beats the raw rating."
-    outcome = "not clearly better or worse"
-    if gain.low > 0 or gain.high < 0:
-        outcome = "better" if gain.low > 0 else "worse"
+    return _outcome(study) + _leak_proviso(study.data)
+
+
+def leans_on(study: "Study") -> str:
+    """An outcome or another opinion among the findings shows here, even if it is no clear leak."""
+    if not study.leans_on:
+        return "The Ranking SVM found no use for any finding."
+    heaviest = ", ".join(f"{name} ({share:.0%})" for name, share in [*study.leans_on.items()][:6])
     return (
-        f"{follows} It detects {study.data.diagnosis} {outcome} than the raw rating: ROC-AUC "
-        f"{_mean(aligned.auc):.3f} against {_mean(study.methods['raw_rating'].auc):.3f}, "
-        f"a difference of {gain.value:+.3f} (95% interval {gain.low:+.3f} to {gain.high:+.3f})."
+        f"The Ranking SVM's weight rests most on {heaviest}. The figures hold only if these are "
+        "objective findings, known when the rating was given."
     )
 
 
@@ -124,12 +125,17 @@ def fit_summary(fitted: "Fitted") -> str:
         f"The score for {fitted.data.rating} needs {_counted(len(fitted.score.terms), 'finding')}. "
         f"On held-out patients it correlates {fitted.accuracy.correlation:.2f} with the rating, "
         f"and misses it by {fitted.mean_absolute_error:.3g} on average."
+        f"{_leak_proviso(fitted.data)}"
     )
 
 
-def weights_grid(fits: "list[Fitted]", weights: list[tuple[str, float, float]]) -> Grid:
-    rows = [[name, *(f"{w:+.2f}" if w else "0" for w in both)] for name, *both in weights]
-    return Grid(["Finding", *(fitted.data.rating for fitted in fits)], rows)
+def weights_grid(compared: "list[Compared]") -> Grid:
+    rows = [[row.column] for row in compared]
+    for cells, row in zip(rows, compared, strict=True):
+        for rating, weight in row.percent_per_sd.items():
+            cells += [f"{weight:+.2f}" if weight else "0", f"{row.selected[rating]:.0%}"]
+    ratings = compared[0].percent_per_sd
+    return Grid(["Finding", *(cell for name in ratings for cell in (name, "Selected"))], rows)
 
 
 def decimals(score: "Score") -> int:
@@ -173,6 +179,29 @@ def score_summary(scored: "Scored", check: "Check") -> str:
             f"(95% interval {check.auc.low:.3f} to {check.auc.high:.3f})."
         )
     return f"{text}{checks} Rows that it was fitted on flatter it." if checks else text
+
+
+def _leak_proviso(data: "Description") -> str:
+    columns = ", ".join(dict.fromkeys(leak.column for leak in data.leaks))
+    return f" Do not rely on this until the likely leaks are settled: {columns}." if columns else ""
+
+
+def _outcome(study: "Study") -> str:
+    aligned = study.methods["ranking_svm"]
+    follows = (
+        f"On held-out patients the aligned score correlates {_mean(aligned.correlation):.2f} "
+        f"with {study.data.rating}."
+    )
+    if not (gain := study.auc_gain):
+        return f"{follows} Name a --diagnosis to see whether it beats the raw rating."
+    outcome = "neither clearly better nor clearly worse"
+    if gain.low > 0 or gain.high < 0:
+        outcome = "better" if gain.low > 0 else "worse"
+    return (
+        f"{follows} It detects {study.data.diagnosis} {outcome} than the raw rating: ROC-AUC "
+        f"{_mean(aligned.auc):.3f} against {_mean(study.methods['raw_rating'].auc):.3f}, "
+        f"a difference of {gain.value:+.3f} (95% interval {gain.low:+.3f} to {gain.high:+.3f})."
+    )
 
 
 def _figures_grid(title: str, figures: "list[tuple[str, Figures]]", study: "Study") -> Grid:

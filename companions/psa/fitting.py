@@ -1,6 +1,6 @@
 """Fit a score for a clinic, with its held-out accuracy and how stable its findings are."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,7 +11,6 @@ from rascan.companions.psa.figures import agreement, cross_validation
 from rascan.companions.psa.methods import Method
 from rascan.companions.psa.model import Score
 from rascan.companions.psa.pairs import NoPairsError, too_few_pairs
-from rascan.companions.psa.parallel import run_all
 from rascan.companions.psa.points import as_score
 from rascan.companions.psa.sample import Sample, mean_of_known
 from rascan.companions.psa.selection import Selector
@@ -20,10 +19,12 @@ from rascan.companions.psa.training import Training, sparsest_within
 from rascan.core.errors import InputError
 from rascan.core.folds import group_numbers
 from rascan.core.frame import Floats
+from rascan.core.parallel import run_all
 from rascan.core.progress import Progress, no_progress
 from rascan.core.stats import Z95
 
 RESAMPLES = 100
+_NOTABLE_LOSS = 0.05
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,22 @@ class Accuracy:
     findings: float
 
 
+@dataclass(frozen=True)
+class Weight:
+    finding: str
+    percent_per_sd: float
+    """Percent of the rating's scale, per standard deviation of the column."""
+
+
+@dataclass(frozen=True)
+class Compared:
+    """One coded column under two ratings. Both mappings are by rating."""
+
+    column: str
+    percent_per_sd: Mapping[str, float]
+    selected: Mapping[str, float]
+
+
 @dataclass(frozen=True, eq=False)
 class Fitted:
     data: Description
@@ -44,8 +61,8 @@ class Fitted:
     """With as many findings as cross-validation likes, as in the study."""
     raw_rating_auc: float
     mean_absolute_error: float
-    weights: Mapping[str, float]
-    """For each coded column in use: percent of the rating's scale per standard deviation."""
+    weights: Mapping[str, Weight]
+    """By coded column in use, such as `age` or `sex = male`."""
     selected: Mapping[str, float]
     """For every finding, the share of resamples that chose it; the most often chosen first."""
     resamples: int
@@ -93,6 +110,13 @@ def fit_score(
             f"On held-out patients the score follows {data.rating!r} no better than chance. "
             "Do not use it."
         )
+    elif not max_findings and unshortened.correlation - accuracy.correlation > _NOTABLE_LOSS:
+        notes.append(
+            f"A short list costs accuracy for {data.rating!r}: correlation "
+            f"{accuracy.correlation:.2f}, against {unshortened.correlation:.2f} with about "
+            f"{unshortened.findings:.0f} findings. Allow more with --max-findings, or add up like "
+            "findings in the table (a count of swollen joints, not each joint)."
+        )
     if not fit.converged:
         notes.append("The fit did not converge, so its points are approximate.")
     return Fitted(
@@ -103,7 +127,9 @@ def fit_score(
         raw_rating_auc=raw.auc,
         mean_absolute_error=float(np.abs(held_out - sample.rating).mean()),
         weights={
-            cohort.coded.names[column]: float(per_sd[column] / data.scale.span(1))
+            cohort.coded.names[column]: Weight(
+                sources[column], float(per_sd[column] / data.scale.span(1))
+            )
             for column in np.flatnonzero(per_sd)
         },
         selected={data.findings[i]: float(shares[i]) for i in np.argsort(-shares, kind="stable")},
@@ -113,11 +139,19 @@ def fit_score(
     )
 
 
-def side_by_side(first: Fitted, second: Fitted) -> list[tuple[str, float, float]]:
-    """Both ratings' weights for each coded column that either uses, the heaviest first."""
-    names = first.weights.keys() | second.weights.keys()
-    rows = [(name, first.weights.get(name, 0.0), second.weights.get(name, 0.0)) for name in names]
-    return sorted(rows, key=lambda row: (-max(abs(row[1]), abs(row[2])), row[0]))
+def side_by_side(fits: Sequence[Fitted]) -> list[Compared]:
+    """Every rating's weight for each coded column that any of them uses, the heaviest first."""
+    by_rating = {fitted.data.rating: fitted for fitted in fits}
+    unused = {c: Weight(w.finding, 0.0) for fitted in fits for c, w in fitted.weights.items()}
+    rows = [
+        Compared(
+            column,
+            {name: f.weights.get(column, zero).percent_per_sd for name, f in by_rating.items()},
+            {name: f.selected.get(zero.finding, 0.0) for name, f in by_rating.items()},
+        )
+        for column, zero in unused.items()
+    ]
+    return sorted(rows, key=lambda row: -max(map(abs, row.percent_per_sd.values())))
 
 
 def _cross_validated(sample: Sample, selector: Selector, seed: int) -> tuple[Floats, Floats]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rascan.core.folds import Fold, Rows, stratified_folds
+from rascan.core.folds import Fold, Rows, group_numbers, stratified_folds
 from rascan.core.frame import Floats
 
 
@@ -29,7 +29,8 @@ class Sample:
             strata = (self.rating > self.rating.mean()).astype(float)
         else:
             strata = np.nan_to_num(self.diagnosis, nan=-1.0)
-        return stratified_folds(strata, self.patients, n_folds, seed)
+        # Numbered as they appear, so that a reversed rating gets the same folds.
+        return stratified_folds(group_numbers(strata, len(strata)), self.patients, n_folds, seed)
 
     def resampled(self, seed: int) -> "Sample":
         """As many patients drawn with replacement, each with all of their visits."""

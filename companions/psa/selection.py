@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from rascan.companions.psa.methods import Method
 from rascan.companions.psa.pairs import NoPairsError
 from rascan.companions.psa.sample import Sample
-from rascan.companions.psa.training import Fit, Training, sparsest_within
+from rascan.companions.psa.training import STRENGTHS, Fit, Training, sparsest_within
 from rascan.core.folds import Rows
 from rascan.core.frame import Floats
 
@@ -16,6 +16,9 @@ Mask = NDArray[np.bool_]
 
 SHORT_LIST = 15
 """The most findings in a score, unless the user sets the limit."""
+
+_NOT_WORTH_EXAMINING = 0.01
+"""In a large cohort, gains in correlation below this are real and still help no clinic."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,17 +31,21 @@ class Selector:
         """Choose findings, then fit those alone. Also gives the strength that chose them.
 
         The strong penalty that keeps a list short distorts the weights on it, hence the second fit.
-        Unless the user sets a limit, it is the shortest list within a standard error of the best.
+        Unless the user sets a limit, it is the shortest list that is about as good as the best.
         """
         n_patients = len(np.unique(training.sample.patients))
         standard_error = (1 - max(merits) ** 2) / np.sqrt(n_patients)
-        strength = sparsest_within(merits, 0.0 if self.max_findings else standard_error)
+        allowance = 0.0 if self.max_findings else max(standard_error, _NOT_WORTH_EXAMINING)
+        strength = sparsest_within(merits, allowance)
         kept = self._choose(training, strength)[self.finding_of_column]
         weights = np.zeros(len(kept))
         if not kept.any():
             return Fit(weights, np.nan, converged=True), strength
-        narrow = replace(training.sample, values=training.sample.values[:, kept])
-        fit = Training(narrow, training.seed).tuned(Method.RANKING_SVM, self.delta)
+        narrow = Training(
+            replace(training.sample, values=training.sample.values[:, kept]), training.seed
+        )
+        best = STRENGTHS[np.argmax(narrow.merits(Method.RANKING_SVM, self.delta))]
+        fit = narrow.path(Method.RANKING_SVM, self.delta).at(float(best))
         weights[kept] = fit.weights
         return replace(fit, weights=weights), strength
 

@@ -1,6 +1,6 @@
 """The paper's study: repeated cross-validation of five scores, and the sweep of delta."""
 
-import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,9 +18,9 @@ from rascan.companions.psa.figures import (
 )
 from rascan.companions.psa.methods import Method
 from rascan.companions.psa.pairs import NoPairsError, too_few_pairs
-from rascan.companions.psa.parallel import run_all
 from rascan.companions.psa.sample import Sample
 from rascan.core.frame import Floats
+from rascan.core.parallel import run_all
 from rascan.core.progress import Progress, no_progress
 from rascan.core.stats import Estimate
 
@@ -42,6 +42,8 @@ class Study:
     """By `Method`, and `RAW_RATING`. Those that need a diagnosis are absent without one."""
     auc_gain: Estimate | None
     """The Ranking SVM's ROC area less the raw rating's. The interval is over patients."""
+    leans_on: Mapping[str, float]
+    """Each finding's share of the Ranking SVM's standardised weights, the largest first."""
     sweep_runs: int
     sweep: tuple["SweepPoint", ...]
     unconverged_fits: int
@@ -58,6 +60,8 @@ class _Run:
     figures: Mapping[_Model | str, Floats]
     """(folds, 3) for each model, and for the raw rating."""
     influence: Floats
+    weight_shares: Floats
+    """Each coded column's share of the Ranking SVM's absolute weights, summed over the folds."""
     unconverged_fits: int
 
 
@@ -92,7 +96,16 @@ def evaluate(
         gain = gain_interval(aligned.mean - raw.auc.mean, influence, sample.patients)
     sweep = tuple(SweepPoint(model[1], figures(model, done[::5])) for model in swept)
     unconverged = sum(run.unconverged_fits for run in done)
-    return Study(data, runs, methods, gain, math.ceil(runs / 5), sweep, unconverged)
+    shares = np.mean([run.weight_shares for run in done], axis=0) / N_FOLDS
+    leans_on = _by_finding(cohort.coded.sources, shares)
+    return Study(data, runs, methods, gain, leans_on, len(done[::5]), sweep, unconverged)
+
+
+def _by_finding(sources: Sequence[str], shares: Floats) -> dict[str, float]:
+    totals: dict[str, float] = defaultdict(float)
+    for column in np.flatnonzero(shares).tolist():
+        totals[sources[column]] += float(shares[column])
+    return dict(sorted(totals.items(), key=lambda item: -item[1]))
 
 
 def _run(sample: Sample, compared: Sequence[_Model], swept: Sequence[_Model], seed: int) -> _Run:
@@ -100,6 +113,7 @@ def _run(sample: Sample, compared: Sequence[_Model], swept: Sequence[_Model], se
     keys: list[_Model | str] = [*models, RAW_RATING]
     figures = {key: np.full((N_FOLDS, 3), np.nan) for key in keys}
     influence, unconverged = np.zeros(len(sample.rating)), 0
+    shares = np.zeros(sample.values.shape[1])
     for number, fold in enumerate(cross_validation(sample, seed)):
         figures[RAW_RATING][number, 1] = agreement(fold.held_out.rating, fold.held_out)[1]
         for model in models:
@@ -113,5 +127,6 @@ def _run(sample: Sample, compared: Sequence[_Model], swept: Sequence[_Model], se
             unconverged += not fit.converged
             if model == compared[0]:
                 influence[fold.rows] = influence_on_gain(fold.columns @ fit.weights, fold.held_out)
+                shares += np.abs(fit.weights) / (np.abs(fit.weights).sum() or 1.0)
     folds_with_auc = np.count_nonzero(~np.isnan(figures[RAW_RATING][:, 1]))
-    return _Run(figures, influence / max(int(folds_with_auc), 1), unconverged)
+    return _Run(figures, influence / max(int(folds_with_auc), 1), shares, unconverged)

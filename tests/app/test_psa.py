@@ -25,8 +25,11 @@ def test_the_example_is_shaped_like_the_study_and_marked_all_the_way(rascan):
     ratings = ("--rating", "physician_rating", "--rating", "patient_rating")
     fit = rascan("psa", "fit", "psa-example.csv", *ratings, *QUICK, "--json", "--report", "r.html")
     assert all(len(each["score"]["terms"]) <= 15 for each in fit.json["fits"])
-    skin = {name: weights for name, *weights in fit.json["side_by_side"]}["pasi"]
-    assert skin[1] > skin[0] + 3
+    (skin,) = (row for row in fit.json["side_by_side"] if row["column"] == "pasi")
+    physician, patient = skin["percent_per_sd"].values()
+    assert patient > physician + 3
+    assert skin["selected"]["patient_rating"] == 1 > skin["selected"]["physician_rating"]
+    assert "A short list costs accuracy for 'physician_rating'" in fit.stderr
     assert "Synthetic data" in fit.stderr
     assert "Synthetic data" in Path("r.html").read_text()
     assert "What each rating weighs" in Path("r.html").read_text()
@@ -37,13 +40,17 @@ def test_the_example_is_shaped_like_the_study_and_marked_all_the_way(rascan):
 
 
 def test_evaluate_gives_every_method_and_the_sweep(rascan, table):
-    study = rascan("psa", "evaluate", table, *ROLES, "--runs", 2, "--json", "--report", "r.html").json
+    study = rascan(
+        "psa", "evaluate", table, *ROLES, "--runs", 2, "--json", "--report", "r.html"
+    ).json
     methods = study["methods"]
     assert list(methods) == ["ranking_svm", "regression", "svr", "diagnosis_svm", "raw_rating"]
     assert all(methods[name]["correlation"]["mean"] > 0.9 for name in list(methods)[:3])
     assert len(methods["svr"]["nonzero"]["runs"]) == 2
     assert [point["delta"] for point in study["sweep"]] == [10, 15, 20, 25, 30, 35, 40]
     assert study["auc_gain"]["low"] < study["auc_gain"]["value"] < study["auc_gain"]["high"]
+    assert set(list(study["leans_on"])[:3]) == {"swollen", "dactylitis", "kind"}
+    assert sum(study["leans_on"].values()) == pytest.approx(1)
     page = Path("r.html").read_text()
     assert page.count('src="data:image/svg') == page.count("src=") == 2
 
@@ -65,6 +72,14 @@ def test_evaluate_without_a_diagnosis_and_with_a_narrow_rating(rascan, tmp_path)
     printed = rascan("psa", "evaluate", narrow, "--rating", "rating", "--runs", 1, "--report", "r")
     assert "ROC-AUC" not in printed.stdout
     assert ["40", "-", "-"] in map(str.split, printed.stdout.splitlines())
+
+
+def test_a_win_with_a_leak_among_the_findings_is_not_left_standing(rascan, tmp_path):
+    leaky = written(tmp_path / "leaky.csv", CLINIC | {"treated": CLINIC["psa"]})
+    for command, quick in (("evaluate", ("--runs", 1)), ("fit", QUICK)):
+        printed = rascan("psa", command, leaky, *ROLES, *quick)
+        assert "Likely leak: 'treated' alone predicts 'psa'" in printed.stderr
+        assert "likely leaks are settled: treated." in " ".join(printed.stdout.split())
 
 
 def test_score_finds_the_model_and_its_contributions_add_up(rascan, table):
@@ -114,7 +129,9 @@ def test_training_refusals_name_the_cause(rascan, tmp_path, command, rating, opt
 
 def test_scoring_refusals_name_the_cause(rascan, table, tmp_path):
     def refusal(columns, *options):
-        return rascan("psa", "score", written(tmp_path / "n.csv", columns), *options, status=1).stderr
+        return rascan(
+            "psa", "score", written(tmp_path / "n.csv", columns), *options, status=1
+        ).stderr
 
     row = {"swollen": [1], "dactylitis": ["no"], "kind": ["plaque"]}
     assert "no model file psa-model.json" in refusal(row)

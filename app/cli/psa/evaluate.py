@@ -65,4 +65,5 @@ def evaluate(
     shared.show(
         f"The Ranking SVM by delta, in {study.sweep_runs} of those runs:", text.sweep_grid(study)
     )
+    shared.paragraph(text.leans_on(study))
     shared.paragraph(text.conclusion(study))

@@ -11,7 +11,7 @@ from rascan.cli.psa import shared
 from rascan.core.errors import InputError
 
 if TYPE_CHECKING:
-    from rascan.companions.psa.fitting import Fitted
+    from rascan.companions.psa.fitting import Compared, Fitted
 
 
 @click.command()
@@ -85,11 +85,11 @@ def fit(
         from rascan.reports.psa import fit_page
 
         shared.write_report(report, fit_page(fits))
-    weights = side_by_side(*fits) if fits[1:] else None
+    compared = side_by_side(fits) if fits[1:] else None
     if as_json:
-        print_json({"model": model, "fits": fits, "side_by_side": weights})
+        print_json({"model": model, "fits": fits, "side_by_side": compared})
     else:
-        _print(fits, weights)
+        _print(fits, compared)
 
 
 def _holds_a_model(path: Path) -> bool:
@@ -104,7 +104,7 @@ def _holds_a_model(path: Path) -> bool:
         raise InputError(f"{error} It is left as it is: name another file with --model.") from None
 
 
-def _print(fits: "list[Fitted]", weights: list[tuple[str, float, float]] | None) -> None:
+def _print(fits: "list[Fitted]", compared: "list[Compared] | None") -> None:
     from rascan.reports import psa_text as text
 
     for fitted in fits:
@@ -115,8 +115,5 @@ def _print(fits: "list[Fitted]", weights: list[tuple[str, float, float]] | None)
             text.points_grid(fitted),
         )
         shared.show(text.fit_summary(fitted), text.accuracy_grid(fitted))
-    if weights:
-        shared.show(
-            "What each rating weighs, in percent of its scale per standard deviation of a finding:",
-            text.weights_grid(fits, weights),
-        )
+    if compared:
+        shared.show(f"What each rating weighs. {text.WEIGHTS}", text.weights_grid(compared))

@@ -43,7 +43,9 @@ def test_the_svr_meets_the_conditions_for_its_minimum(training):
     def beyond_tube(intercept):
         return np.sign(error - intercept) * np.maximum(np.abs(error - intercept) - 7.5, 0)
 
-    pull = 2 * fit.C * beyond_tube(brentq(lambda b: beyond_tube(b).sum(), 0, 100)) @ training.columns
+    pull = (
+        2 * fit.C * beyond_tube(brentq(lambda b: beyond_tube(b).sum(), 0, 100)) @ training.columns
+    )
     used = fit.weights != 0
     assert pull[used] == pytest.approx(np.sign(fit.weights[used]), abs=1e-4)
     assert np.abs(pull[~used]).max() < 1
@@ -53,7 +55,10 @@ def test_the_diagnosis_svm_is_linear_svc_on_the_rows_that_have_a_diagnosis():
     whole = sample()
     training = Training(replace(whole, diagnosis=np.r_[[np.nan] * 10, whole.diagnosis[10:]]))
     fit = training.path(Method.DIAGNOSIS_SVM, 15).at(0.1)
-    peer = LinearSVC(penalty="l1", C=fit.C, tol=1e-8, intercept_scaling=1e4, random_state=0)
+    # LinearSVC penalises its intercept too, the less the larger its scaling.
+    peer = LinearSVC(
+        penalty="l1", C=fit.C, tol=1e-6, intercept_scaling=1e3, max_iter=10**5, random_state=0
+    )
     expected = peer.fit(training.columns[10:], whole.diagnosis[10:]).coef_[0]
     assert fit.weights == pytest.approx(expected, abs=1e-3)
 
