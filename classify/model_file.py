@@ -1,5 +1,6 @@
 """Models as JSON files. Nothing in a file is trusted until it has been checked."""
 
+import hashlib
 import json
 import math
 from pathlib import Path
@@ -67,7 +68,9 @@ def write_model(model: Model, path: Path) -> None:
         "weights": model.mean.weights,
         "points": model.mean.points,
     }
-    lines = (f' "{key}": {json.dumps(plain(value))}' for key, value in fields.items())
+    fields = plain(fields)
+    fields["checksum"] = _checksum(fields)
+    lines = (f' "{key}": {json.dumps(value)}' for key, value in fields.items())
     content = ("{\n" + ",\n".join(lines) + "\n}\n").encode()
     _parse(content, f"Model {model.name!r}")
     write_atomically(path, content)
@@ -96,7 +99,10 @@ def _parse(content: bytes, source: str) -> Model:
                 f"{source} is from a newer rascan (model format {version}; this one reads "
                 f"{FORMAT_VERSION}). Upgrade rascan to use it."
             )
-        return _model(fields)
+        model = _model(fields)
+        if _field(fields, "checksum", str) != _checksum(fields):
+            raise _Damage("its checksum does not match, so it has changed since it was saved")
+        return model
     except InputError:
         raise
     except _Damage as damage:
@@ -105,6 +111,20 @@ def _parse(content: bytes, source: str) -> Model:
         raise InputError(
             f"{source} is not a rascan model, or is cut short: it is not valid JSON."
         ) from error
+
+
+def _checksum(fields: dict[str, Any]) -> str:
+    """Of the values and not the bytes, since an editor or git may lay the file out anew.
+
+    Some JSON tools write 1.0 as 1 and -0.0 as 0, so every number counts as a float plus zero.
+    """
+
+    def number(text: str) -> float:
+        return float(text) + 0.0
+
+    covered = {key: value for key, value in fields.items() if key != "checksum"}
+    values = json.loads(json.dumps(covered), parse_int=number, parse_float=number)
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
 def _finite(text: str) -> float:
