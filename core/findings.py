@@ -17,7 +17,8 @@ from rascan.core.tables import Table
 from rascan.core.tables.dates import is_date
 
 MAX_CATEGORIES = 50
-LEAK_STRENGTH = 0.98
+LEAK_AUC = 0.95
+LEAK_CORRELATION = 0.88
 
 _IDENTIFIER_WORDS = {"id", "uid", "uuid", "mrn", "identifier", "pseudonym"}
 _IDENTIFIER_NAME = re.compile(
@@ -90,7 +91,8 @@ def likely_leaks(frame: pd.DataFrame, outcome: ArrayLike) -> dict[str, float]:
     target = np.asarray(outcome, float)
     known = ~np.isnan(target)
     strengths = {str(name): _strength(frame[name][known], target[known]) for name in frame}
-    return {name: value for name, value in strengths.items() if value >= LEAK_STRENGTH}
+    limit = LEAK_CORRELATION if len(np.unique(target[known])) > 2 else LEAK_AUC
+    return {name: float(value) for name, value in strengths.items() if value >= limit}
 
 
 def _identifier_by_name(heading: str) -> str | None:

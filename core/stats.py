@@ -47,15 +47,12 @@ def roc_curve(truth: ArrayLike, scores: ArrayLike) -> tuple[Floats, Floats, Floa
 
 def auc_interval(truth: ArrayLike, scores: ArrayLike) -> Estimate:
     """The ROC area with the interval of DeLong, DeLong and Clarke-Pearson (1988)."""
-    placements = _placements(truth, scores)
-    return _normal(roc_auc(truth, scores), _delong_variance(*placements), 0.0, 1.0)
+    return _normal(roc_auc(truth, scores), _delong_variance(*placements(truth, scores)), 0.0, 1.0)
 
 
 def compare_aucs(truth: ArrayLike, first: ArrayLike, second: ArrayLike) -> tuple[float, float]:
     """DeLong's z and two-sided p for the difference of two ROC areas on the same rows."""
-    gaps = [
-        a - b for a, b in zip(_placements(truth, first), _placements(truth, second), strict=True)
-    ]
+    gaps = [a - b for a, b in zip(placements(truth, first), placements(truth, second), strict=True)]
     difference, variance = roc_auc(truth, first) - roc_auc(truth, second), _delong_variance(*gaps)
     if variance == 0:
         return (0.0, 1.0) if difference == 0 else (math.nan, math.nan)
@@ -179,15 +176,16 @@ def _share_below(values: Floats, others: Floats) -> Floats:
     return ranks / (2 * max(len(others), 1))
 
 
-def _placements(truth: ArrayLike, scores: ArrayLike) -> tuple[Floats, Floats]:
+def placements(truth: ArrayLike, scores: ArrayLike) -> tuple[Floats, Floats]:
+    """For each positive row, then each negative, the share of the other class that scores lower."""
     positive, negative = _by_class(truth, scores)
     return _share_below(positive, negative), _share_below(negative, positive)
 
 
-def _delong_variance(*placements: Floats) -> float:
-    if min(map(len, placements)) < 2:
+def _delong_variance(*sides: Floats) -> float:
+    if min(map(len, sides)) < 2:
         return math.nan
-    return float(sum(side.var(ddof=1) / len(side) for side in placements))
+    return float(sum(side.var(ddof=1) / len(side) for side in sides))
 
 
 def _normal(value: float, variance: float, floor: float, ceiling: float) -> Estimate:

@@ -3,9 +3,9 @@
 import difflib
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
@@ -70,6 +70,14 @@ class Table:
         chosen = pd.array(mask, dtype="boolean").to_numpy(bool, na_value=False)  # type: ignore
         return Table(self._sheet, self._rows[chosen])
 
+    def reworded(self, words: Mapping[str, str], columns: Iterable[str]) -> "Table":
+        """The same rows, with new text in each cell of `columns` that folds to one of `words`."""
+        changed = dict(self._sheet.columns)
+        for name in map(self.column, columns):
+            codes, cells = pd.factorize(changed[name].astype(object))
+            changed[name] = np.array([words.get(folded(cell), cell) for cell in cells], "T")[codes]
+        return Table(replace(self._sheet, columns=changed), self._rows)
+
     def has(self, name: str) -> bool:
         return bool(self._called(name))
 
@@ -87,8 +95,8 @@ class Table:
                 f"{self.path} has {len(found)} columns called {name!r}: {listed(found)}. "
                 "Rename all but one."
             )
-        by_key = {_key(column): column for column in self.columns}
-        near = [by_key[key] for key in difflib.get_close_matches(_key(name), by_key)]
+        by_key = {column_key(column): column for column in self.columns}
+        near = [by_key[key] for key in difflib.get_close_matches(column_key(name), by_key)]
         hint = (
             f"Did you mean {listed(near, ' or ')}?"
             if near
@@ -140,11 +148,11 @@ class Table:
     def _called(self, name: str) -> list[str]:
         if name in self._sheet.columns:
             return [name]
-        key = _key(name)
+        key = column_key(name)
         return [
             column
             for column, heading in self._sheet.headings.items()
-            if key and key in (_key(column), _key(heading))
+            if key and key in (column_key(column), column_key(heading))
         ]
 
     def _cells(self, name: str) -> Cells:
@@ -196,7 +204,8 @@ def listed(names: Any, joint: str = ", ", most: int = 12) -> str:
     return joint.join(shown[:most]) + (f" and {len(shown) - most} more" if shown[most:] else "")
 
 
-def _key(name: str) -> str:
+def column_key(name: str) -> str:
+    """The same for column names that differ only in case, spacing and punctuation."""
     return re.sub(r"[\s_.\-()\[\]:\u200b\ufeff]+", "", folded(name))
 
 
