@@ -9,10 +9,16 @@ import pandas as pd
 from rascan.companions.psa.findings import (
     identifiers,
     named_like_ratings,
-    repeated_identifiers,
     usable_findings,
 )
+from rascan.companions.psa.oddities import emptied, rare_categories, rare_note, stray_numbers
 from rascan.companions.psa.pairs import Pairs
+from rascan.companions.psa.patients import (
+    FEWEST_PATIENTS,
+    evident_patient_column,
+    patient_numbers,
+    repeated_identifiers,
+)
 from rascan.companions.psa.rating import (
     DELTA_PERCENT,
     Direction,
@@ -25,12 +31,12 @@ from rascan.companions.psa.sample import Sample
 from rascan.core.coding import Coded, one_hot
 from rascan.core.errors import InputError
 from rascan.core.findings import likely_leaks
-from rascan.core.folds import Rows, group_numbers
+from rascan.core.folds import Rows
 from rascan.core.frame import Floats
 from rascan.core.tables import Table
 from rascan.core.tables.table import listed
 
-FEWEST_PATIENTS, FEWEST_IN_A_CLASS = 20, 5
+FEWEST_IN_A_CLASS = 5
 SYNTHETIC_COLUMN = "synthetic"
 
 
@@ -88,6 +94,8 @@ class Cohort:
     coded: Coded
     frame: pd.DataFrame
     """The findings before coding."""
+    rare: Mapping[str, Sequence[str]]
+    """By finding, the categories that were emptied in `frame`."""
 
 
 def read_cohorts(table: Table, ratings: Sequence[str], request: Request) -> list[Cohort]:
@@ -124,7 +132,10 @@ def read_cohort(
     notes = list(table.notes)
     if unrated := len(table) - len(rated):
         notes.append(f"Left out {unrated:,} of {len(table):,} rows, in which {rating!r} is empty.")
-    patients = _patients(rated, patient)
+    if not patient and (patient := evident_patient_column(rated)):
+        notes.append(f"Rows with the same {patient!r} are taken as visits of one patient.")
+        roles.append(patient)
+    patients = patient_numbers(rated, patient)
     if (n_patients := len(np.unique(patients))) < FEWEST_PATIENTS:
         raise InputError(
             f"{table.path} has {n_patients} patients with a rating in {rating!r}; "
@@ -138,6 +149,11 @@ def read_cohort(
         )
     scale = rating_scale(rated, rating, request.scale, request.delta)
     delta = scale.span(DELTA_PERCENT) if request.delta is None else request.delta
+    if request.delta is None and not request.scale and ratings.max() <= scale.high / 2:
+        notes.append(
+            f"{rating!r} is read as {scale}, though it only reaches {ratings.max():g}. "
+            "If its scale is shorter, state it with --scale LOW HIGH."
+        )
     n_pairs = Pairs(ratings, delta).count
 
     truth, direction = np.full(len(rated), np.nan), request.higher_is
@@ -157,8 +173,10 @@ def read_cohort(
     if not request.columns:
         notes += named_like_ratings(findings)
     if not patient:
-        notes += repeated_identifiers(rated, findings)
-    coded = one_hot(findings.frame)
+        notes += repeated_identifiers(rated, identifiers(findings))
+    rare = rare_categories(findings.frame)
+    notes += [*stray_numbers(rated, findings.frame), *rare_note(rare)]
+    frame = emptied(findings.frame, rare)
     targets = {rating: ratings} | ({diagnosis: truth} if diagnosis else {})
     description = Description(
         table=table.path.name,
@@ -173,30 +191,19 @@ def read_cohort(
         patients=n_patients,
         positive_rows=int((truth == 1).sum()) if diagnosis else None,
         pairs=n_pairs,
-        findings=tuple(findings.frame.columns),
+        findings=tuple(frame.columns),
         left_out=findings.left_out,
         leaks=tuple(
             Leak(column, name, strength)
             for name, target in targets.items()
-            for column, strength in likely_leaks(findings.frame, target).items()
+            for column, strength in likely_leaks(frame, target).items()
         ),
         notes=tuple(notes),
     )
     with_high_ratings = 1 - truth if direction == "healthier" else truth
+    coded = one_hot(frame)
     sample = Sample(coded.values, ratings, with_high_ratings, patients)
-    return Cohort(description, sample, coded, findings.frame)
-
-
-def _patients(table: Table, column: str | None) -> Rows:
-    if column is None:
-        return np.arange(len(table))
-    codes = table.categories(column).cat.codes.to_numpy()
-    if (codes < 0).any():
-        raise InputError(
-            f"{table.path}, line {table.lines[codes < 0][0]}: the patient column {column!r} is "
-            "empty, so this visit cannot be kept with the patient's others."
-        )
-    return group_numbers(codes, len(codes))
+    return Cohort(description, sample, coded, frame, rare)
 
 
 def _check_classes(truth: Floats, patients: Rows, column: str) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from rascan.companions.psa.oddities import rare_categories
 from rascan.core.coding import Scaling
 from rascan.core.errors import InputError
 from rascan.core.findings import Findings, pick_findings
@@ -25,11 +26,11 @@ def usable_findings(
     categorical: Sequence[str],
     reserved: Sequence[str],
 ) -> Findings:
-    """As `pick_findings`, less a diagnosis that was not named as one, and less copies."""
+    """As `pick_findings`, less a diagnosis that was not named as one, sparse text and copies."""
     picked = pick_findings(
         table, include=include, exclude=exclude, reserved=reserved, categorical=categorical
     )
-    frame, left_out = picked.frame, dict(picked.left_out)
+    frame = picked.frame
     width = sum(len(v.cat.categories) if v.dtype == "category" else 1 for _, v in frame.items())
     if width > MAX_COLUMNS or width * len(frame) > MAX_VALUES:
         raise InputError(
@@ -37,13 +38,18 @@ def usable_findings(
             f"are {MAX_COLUMNS:,} a row and {MAX_VALUES:,} in all. Pick some with --columns."
         )
     diagnoses = [] if include else [name for name in frame.columns if _is_diagnosis(frame, name)]
-    if len(diagnoses) == len(frame.columns):
-        raise InputError(f"{table.path} has no findings, only the diagnosis {listed(diagnoses)}.")
-    frame = frame.drop(columns=diagnoses)
-    copies = dict(_copies(frame))
-    left_out |= dict.fromkeys(diagnoses, "is named like a diagnosis")
-    left_out |= {copy: f"says the same as {original!r}" for copy, original in copies.items()}
-    return Findings(frame.drop(columns=list(copies)), left_out)
+    unfit = dict.fromkeys(diagnoses, "is named like a diagnosis")
+    unfit |= {
+        name: "has too few rows in its categories"
+        for name, rare in rare_categories(frame).items()
+        if frame[name].nunique() - len(rare) < 2
+    }
+    if len(unfit) == len(frame.columns):
+        reasons = "".join(f" {name!r} {reason}." for name, reason in unfit.items())
+        raise InputError(f"{table.path} has no column left to predict from.{reasons}")
+    copies = dict(_copies(frame.drop(columns=list(unfit))))
+    unfit |= {copy: f"says the same as {original!r}" for copy, original in copies.items()}
+    return Findings(frame.drop(columns=list(unfit)), {**picked.left_out, **unfit})
 
 
 def named_like_ratings(findings: Findings) -> Iterator[str]:
@@ -56,17 +62,6 @@ def named_like_ratings(findings: Findings) -> Iterator[str]:
 
 def identifiers(findings: Findings) -> list[str]:
     return [name for name, reason in findings.left_out.items() if reason.endswith("identifier")]
-
-
-def repeated_identifiers(table: Table, findings: Findings) -> Iterator[str]:
-    for name in identifiers(findings):
-        values = table.categories(name).dropna()
-        # A handful of values names sites or studies, not patients.
-        if max(10, len(values) / 50) <= values.nunique() < len(values):
-            yield (
-                f"Values of {name!r} repeat. If it names patients, give it as --patient: "
-                "otherwise a patient's visits test each other, and the figures look too good."
-            )
 
 
 def _is_diagnosis(frame: pd.DataFrame, name: str) -> bool:

@@ -13,7 +13,7 @@ from rascan.companions.psa.model import Score
 from rascan.companions.psa.pairs import NoPairsError, too_few_pairs
 from rascan.companions.psa.points import as_score
 from rascan.companions.psa.sample import Sample, mean_of_known
-from rascan.companions.psa.selection import Selector
+from rascan.companions.psa.selection import SHORT_LIST, Selector
 from rascan.companions.psa.solver import one_blas_thread
 from rascan.companions.psa.training import Training, sparsest_within
 from rascan.core.errors import InputError
@@ -105,12 +105,13 @@ def fit_score(
     shares = np.mean(run_all(tasks, progress, heavy=sample.values.size > 300_000), axis=0)
 
     notes = list(data.notes)
+    cut_short = not max_findings and unshortened.findings > SHORT_LIST
     if not accuracy.correlation > Z95 / np.sqrt(data.patients):
         notes.append(
             f"On held-out patients the score follows {data.rating!r} no better than chance. "
             "Do not use it."
         )
-    elif not max_findings and unshortened.correlation - accuracy.correlation > _NOTABLE_LOSS:
+    elif cut_short and unshortened.correlation - accuracy.correlation > _NOTABLE_LOSS:
         notes.append(
             f"A short list costs accuracy for {data.rating!r}: correlation "
             f"{accuracy.correlation:.2f}, against {unshortened.correlation:.2f} with about "

@@ -39,7 +39,9 @@ def _term(cohort: Cohort, finding: str, by_level: dict[str | None, float]) -> Te
     values = cohort.frame[finding].dropna()
     if values.dtype == "category":
         points = {level: _rounded(by_level.get(level, 0.0)) for level in values.cat.categories}
-        return CategoryTerm(finding, points, _rounded(values.map(points).astype(float).mean()))
+        average = _rounded(values.map(points).astype(float).mean())
+        rare = dict.fromkeys(cohort.rare.get(finding, ()), average)
+        return CategoryTerm(finding, points | rare, average)
     points_per_unit = _rounded(by_level[None])
     if values.isin([0, 1]).all():
         yes_no = {"no": 0.0, "yes": points_per_unit}

@@ -111,7 +111,7 @@ def check_scores(
 
 def _category_points(term: CategoryTerm, table: Table) -> Floats:
     by_key = {folded(level): points for level, points in term.points.items()}
-    if set(by_key) == {"yes", "no"}:
+    if set(by_key) >= {"yes", "no"}:
         by_key |= {word: by_key["yes" if answer else "no"] for word, answer in YES_NO.items()}
     cells = table.categories(term.finding)
     points = cells.map(lambda cell: by_key.get(folded(cell), np.nan), na_action="ignore")

@@ -28,6 +28,15 @@ def test_identifiers_and_the_diagnosis_are_never_findings(read):
     assert "years since diagnosis" in read({"years since diagnosis": RATING % 7}).findings
 
 
+def test_repeated_patients_are_grouped_unasked_but_sites_are_not(read):
+    assert read({"Patient ID": np.arange(120) // 3}).patients == 40
+    assert read({"site id": np.arange(120) // 3}).patients == 120
+
+
+def test_a_true_99_among_like_values_is_no_code(read):
+    assert not read({"age": [99, *CLINIC["age"][1:]]}).notes
+
+
 def test_a_finding_in_a_second_unit_is_asked_for_once(read):
     assert read({"crp mg/dl": CLINIC["crp"] / 10}).left_out["crp mg/dl"] == "says the same as 'crp'"
 
@@ -58,7 +67,11 @@ def test_another_scale_can_be_stated(read):
         ({}, {"diagnosis": "psa", "higher_is": "healthier"}, "suggests worse"),
         ({"psa": np.arange(120) % 2}, {"diagnosis": "psa"}, "not clearly related"),
         ({"rating": ["", *RATING[1:]]}, {}, "Left out 1 of 120 rows"),
-        ({"Patient ID": np.arange(120) // 2}, {}, "give it as --patient"),
+        ({"Patient ID": np.arange(120) // 2}, {}, "visits of one patient"),
+        ({"chart id": np.arange(120) // 2}, {}, "give it as --patient"),
+        ({"rating": RATING // 25 + 1}, {}, "read as 0 to 10, though it only reaches 4"),
+        ({"age": [650, *CLINIC["age"][1:]]}, {}, "line 2, column 'age': 650 is far from"),
+        ({"kind": ["plaqe", *CLINIC["kind"][1:]]}, {}, "rows have them: 'plaqe' in 'kind'"),
         ({"Pain VAS": RATING % 9}, {}, "named like ratings: 'Pain VAS'"),
         ({}, {"diagnosis": "kind", "positive": "Pustular"}, "count as not having it"),
     ],
@@ -82,6 +95,10 @@ def test_what_was_assumed_is_said(read, changes, request_, note):
         ({}, {"diagnosis": "kind", "positive": "PsA"}, "No row has 'PsA'"),
         ({}, {"positive": "yes"}, "needs --diagnosis"),
         ({"psa": [1, 1, *[0] * 118]}, {"diagnosis": "psa"}, "2 patients with the disease"),
+        ({"swollen": [999, 999, *CLINIC["swollen"][2:]]}, {}, "999 is far .*0 to 10.*1 more"),
+        ({"swollen": [-99] * 70 + [0, 1] * 25}, {}, "-99 is far .* If it means unknown"),
+        ({"age": [-9, *CLINIC["age"][1:]]}, {}, "'age': -9 is far .* If it means unknown"),
+        ({"remark": ["a", "b", *[""] * 118]}, {"columns": ["remark"]}, "'remark' has too few rows"),
         ({}, {"diagnosis": "rating"}, "given twice"),
         ({"who": ["", *range(119)]}, {"patient": "who"}, "line 2: the patient column 'who'"),
     ],

@@ -69,6 +69,16 @@ def test_a_finding_far_from_zero_counts_from_a_typical_value(table):
     )
 
 
+def test_a_category_of_one_patient_is_worth_what_an_empty_cell_is(table):
+    columns = clinic()
+    columns["kind"] = ["plaqe", *columns["kind"][1:]]
+    columns["rating"][0] = 100
+    score = fit_score(read_cohort(table(columns), "rating", Request()), resamples=1).score
+    (kind,) = (term for term in score.terms if term.finding == "kind")
+    assert 0 < kind.points["plaqe"] == kind.points_if_empty < kind.points["pustular"]
+    assert np.isfinite(score_table(score, table(columns)).totals).all()
+
+
 def test_a_score_of_noise_is_called_useless(table):
     noise = read_cohort(table(clinic()), "rating", Request(columns=["age,crp"]))
     assert "no better than chance" in fit_score(noise, resamples=1).data.notes[-1]

@@ -1,0 +1,49 @@
+"""Which rows are visits of one patient, and so must stay on one side of every split."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from rascan.core.errors import InputError
+from rascan.core.folds import Rows, group_numbers
+from rascan.core.tables import Table
+
+FEWEST_PATIENTS = 20
+
+_PATIENT_NAME = re.compile(
+    r"(patient|pat|subject|participant|record)(id|no|nr|number)?|p?id|mrn|pseudonym"
+)
+
+
+def evident_patient_column(table: Table) -> str | None:
+    """A column that is named like the patients' identifier, if its values repeat."""
+    for name in table.columns:
+        if _PATIENT_NAME.fullmatch("".join(filter(str.isalnum, name.lower()))):
+            values = table.categories(name).dropna()
+            if values.nunique() >= FEWEST_PATIENTS:
+                return name if values.duplicated().any() else None
+    return None
+
+
+def patient_numbers(table: Table, column: str | None) -> Rows:
+    if column is None:
+        return np.arange(len(table))
+    codes = table.categories(column).cat.codes.to_numpy()
+    if (codes < 0).any():
+        raise InputError(
+            f"{table.path}, line {table.lines[codes < 0][0]}: the patient column {column!r} is "
+            "empty, so this visit cannot be kept with the patient's others."
+        )
+    return group_numbers(codes, len(codes))
+
+
+def repeated_identifiers(table: Table, identifiers: Iterable[str]) -> Iterator[str]:
+    for name in identifiers:
+        values = table.categories(name).dropna()
+        # A handful of values names sites or studies, not patients.
+        if max(10, len(values) / 50) <= values.nunique() < len(values):
+            yield (
+                f"Values of {name!r} repeat. If it names patients, give it as --patient: "
+                "otherwise a patient's visits test each other, and the figures look too good."
+            )
