@@ -12,7 +12,7 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from queue import Empty, SimpleQueue
 
 from rascan.core.errors import BusyError, DeviceError, InputError, RascanError
@@ -45,7 +45,7 @@ class Guard:
         self._leaving = False
         self._why_dark = _NEVER_ON
         self._may_be_lit = False
-        self._reported: Message = {}
+        self._reported: object = None
         self._look_at = self._started_at + _DARK_LOOK_S
 
     def run(self) -> None:
@@ -84,7 +84,7 @@ class Guard:
         match request["op"]:
             case "on":
                 return self._light(request["power_mw"], request["for_s"])
-            case "extend":
+            case "extend":  # One that finds light is answered in `_take`, and never gets here.
                 self._answer(request, messages.pack_error(DeviceError(self._why_dark)))
             case "off":
                 self._control.shutter()
@@ -187,10 +187,14 @@ class Guard:
         if status.emission is not Emission.UNKNOWN:
             self._may_be_lit = status.emission is not Emission.OFF
         info = self._control.info
-        message = {"status": asdict(status), "info": info and asdict(info)}
-        if message != self._reported:
-            self._reported = message
-            self._send(message)
+        # A dark meter's noise is no news: it would fill a suspended owner's pipe, and block us.
+        news = (
+            replace(status, measured_mw=None) if status.emission is Emission.OFF else status,
+            info,
+        )
+        if news != self._reported:
+            self._reported = news
+            self._send({"status": asdict(status), "info": info and asdict(info)})
 
     def _answer(self, request: Message, answer: Message) -> None:
         if (number := request.pop("id", None)) is not None:

@@ -37,16 +37,7 @@ class GuardProcess:
         self._quitting = False
         self._beats_left = round(_START_S / BEAT_S)
         self._last_words: Message = {}
-        self._process = subprocess.Popen(
-            # -P: a file in the working folder must not stand in for one of the guard's modules.
-            [sys.executable, "-P", "-m", "rascan.device.lasers.guard", json.dumps(asdict(setup))],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            # Ctrl-Z, or a signal to the owner's whole group, must not reach the guard.
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
-            | getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
+        self._process = _spawn(setup)
         self.pid = self._process.pid
         for job in (self._listen, self._beat):
             threading.Thread(target=job, name=f"laser{job.__name__}", daemon=True).start()
@@ -90,21 +81,26 @@ class GuardProcess:
 
     def _listen(self) -> None:
         assert self._process.stdout is not None
-        for message in messages.decode(self._process.stdout):
-            with self._changed:
-                self._beats_left = round(SILENCE_S / BEAT_S)
-                if "status" in message:
-                    status, info = message["status"], message["info"]
-                    self.status = LaserStatus(
-                        Emission(status["emission"]),
-                        status["measured_mw"],
-                        tuple(status["obstacles"]),
-                    )
-                    self.info = LaserInfo(**info) if info else self.info
-                    self._changed.notify()
-                elif "id" in message:
-                    self._waiting.pop(message["id"]).put(message)
-        self._stand_in()
+        try:
+            for message in messages.decode(self._process.stdout):
+                self._hear(message)
+        except ValueError:
+            self._process.kill()  # A guard that cannot be understood cannot be trusted.
+        finally:
+            self._stand_in()
+
+    def _hear(self, message: Message) -> None:
+        with self._changed:
+            self._beats_left = round(SILENCE_S / BEAT_S)
+            if "status" in message:
+                status, info = message["status"], message["info"]
+                self.status = LaserStatus(
+                    Emission(status["emission"]), status["measured_mw"], tuple(status["obstacles"])
+                )
+                self.info = LaserInfo(**info) if info else self.info
+                self._changed.notify()
+            elif "id" in message:
+                self._waiting.pop(message["id"]).put(message)
 
     def _stand_in(self) -> None:
         text = "The laser's guard was ended, by `rascan laser off` or by a fault."
@@ -145,3 +141,19 @@ class GuardProcess:
     def _vigilant(self) -> bool:
         lit = self.status.emission in (Emission.STARTING, Emission.ON)
         return lit or bool(self._waiting) or self._quitting or self.ended.is_set()
+
+
+def _spawn(setup: Setup) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(
+            # -P: a file in the working folder must not stand in for one of the guard's modules.
+            [sys.executable, "-P", "-m", "rascan.device.lasers.guard", json.dumps(asdict(setup))],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            # Ctrl-Z, or a signal to the owner's whole group, must not reach the guard.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+            | getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+    except OSError as error:
+        raise DeviceError(f"Cannot start the laser's guard: {error}.") from error

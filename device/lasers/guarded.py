@@ -39,6 +39,8 @@ class GuardedLaser:
         self._lock = threading.Lock()
         self._closed = False
         self._guard = GuardProcess(self._setup, LaserStatus(Emission.UNKNOWN), None)
+        self._lender = self._guard
+        """The guard that was last asked for light. If it has ended, it knows why that went out."""
         try:
             self._request("connect")
         except BaseException:
@@ -83,8 +85,7 @@ class GuardedLaser:
 
     def extend(self, for_s: float) -> None:
         check_lease(for_s)
-        # Never a new guard: an old one that has ended knows why the light went out.
-        self._guard.submit("extend", time.monotonic(), for_s=float(for_s))()
+        self._lender.submit("extend", time.monotonic(), for_s=float(for_s))()
 
     def off(self) -> None:
         self._darken("off")
@@ -116,7 +117,10 @@ class GuardedLaser:
         with self._lock:
             if self._closed:
                 raise DeviceError("The connection to the laser has been closed.")
-            result = self._living_guard().submit(op, asked_at, **arguments)
+            guard = self._living_guard()
+            if op == "on":
+                self._lender = guard
+            result = guard.submit(op, asked_at, **arguments)
         return result()
 
     def _living_guard(self) -> GuardProcess:

@@ -14,8 +14,8 @@ from rascan.core.errors import BusyError, DeviceError
 REPLY_TIMEOUT_S = 1.0
 
 _BAUD = 115200
-_SLICE_S = 0.005
-_QUIET_S = 0.02  # USB adapters hold bytes back for up to 16 ms.
+_SLICE_S = 0.02
+"""The longest single wait. One with no bytes is silence: USB adapters hold them for up to 16 ms."""
 _LONGEST_REPLY = 16384
 
 if sys.platform == "win32":
@@ -38,7 +38,7 @@ class ReplyError(DeviceError):
 class Link:
     """One open serial port.
 
-    `attend` is called before each command and every few milliseconds of each wait. It may raise, to
+    `attend` is called before each command and after each slice of a wait. It may raise, to
     abandon the exchange: so a slow laser never holds up the command that switches it off.
     """
 
@@ -111,14 +111,12 @@ class Link:
         heard = self.exchange(probe, answer)
         self._in_step = False
         deadline = time.monotonic() + self.timeout_s
-        while True:
-            quiet = time.monotonic() > self._busy_at + _QUIET_S
-            heard += (more := self._read())
-            if quiet and not more:
-                self._in_step = True
-                return heard
-            if more and time.monotonic() > deadline:
+        while more := self._read():
+            heard += more
+            if time.monotonic() > deadline:
                 raise self.unreadable(probe, heard)
+        self._in_step = True
+        return heard
 
     def rest(self) -> None:
         """Wait until the laser is ready for another command."""

@@ -130,8 +130,11 @@ def test_older_frames_end_when_the_camera_is_next_used(camera):
 
 
 def test_one_program_has_the_camera_until_it_closes(fake, camera):
+    holder = fake["UserPid"]
     with pytest.raises(BusyError, match="in use by another program"):
         GenicamCamera(fake.cti)
+    take(camera)  # The second program's search for cameras has not broken the connection.
+    assert fake["UserPid"] == holder
     camera.close()
     assert is_gone(fake["UserPid"])
     assert (fake["OpenSerial"], fake["TriggerMode"]) == (0, 0)

@@ -1,3 +1,4 @@
+import gc
 from contextlib import ExitStack
 
 import pytest
@@ -5,6 +6,14 @@ import pytest
 from rascan.device.lasers import GuardedLaser
 from rascan.device.lasers.control import Control
 from rascan.device.lasers.messages import Setup
+
+
+@pytest.fixture(autouse=True)
+def _no_collector_pauses():
+    """Sweeping a whole test run's heap stops the fakes and the heartbeat, like a freeze."""
+    gc.disable()
+    yield
+    gc.enable()
 
 
 @pytest.fixture

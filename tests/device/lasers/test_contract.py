@@ -169,13 +169,12 @@ def test_off_into_a_stalled_laser_is_unconfirmed_and_obeyed_when_it_wakes(fake, 
 
 
 def test_off_does_not_wait_for_a_reply_that_is_owed(fake, guarded):
-    laser = guarded(fake, reply_timeout_s=5)
+    laser = guarded(fake, reply_timeout_s=3600)
     laser.on(2.0, LONG_S)
     fake.spoil_next(reply=b"")
     wait_until(lambda: not fake.mishaps_pending)
-    began = time.monotonic()
     laser.off()
-    assert fake.dark_at - began < 2.5
+    assert not fake.emitting
 
 
 def test_a_measured_excess_trips_the_laser(fake, guarded):

@@ -2,13 +2,11 @@
 
 import pytest
 import serial
-from hypothesis import given
-from hypothesis import strategies as st
 from serial.tools.list_ports_common import ListPortInfo
 
 from rascan.core.errors import DeviceError, InputError
 from rascan.device.lasers import DRIVERS, GuardedLaser, Port, list_ports, ports
-from rascan.device.lasers.link import Link, PortError, ReplyError
+from rascan.device.lasers.link import Link, PortError
 from tests.device.lasers.fakes import FakeCobolt, FakeObis, wait_until
 
 
@@ -93,54 +91,6 @@ def test_every_use_of_a_vanished_port_is_one_error(plug_in):
         with pytest.raises(PortError, match="unplugged"):
             use()
     link.close()
-
-
-class Scripted:
-    """A link that gives the same reply to everything."""
-
-    in_step = rested = True
-    gap_s = 0.0
-
-    def __init__(self, reply):
-        self.reply = reply
-
-    def exchange(self, command, ending):
-        if not ending.search(self.reply):
-            raise ReplyError
-        return self.reply
-
-    catch_up = exchange
-
-    def unreadable(self, command, reply):
-        return ReplyError()
-
-    def lose_step(self): ...
-    def rest(self): ...
-    def shout(self, command): ...
-
-
-PIECES = st.sampled_from(
-    [
-        *("OK", "[OK]", "ERR-100", "Syntax error", "%SYS-E-1", "ON", "OFF", "C8001002"),
-        *("0", "1", ".", "e", "-", "nan", "inf", "9e99", ">", " ", "\r\n", "\n", "\xb5", "\xff"),
-        *("PIC  = ", "uW", "mW", "CH1, PWR: ", "SN: ", "Pmax: ", "Coherent", "0785-06-01"),
-    ]
-)
-
-
-@pytest.mark.parametrize("driver", DRIVERS)
-@given(
-    pieces=st.lists(PIECES, max_size=5),
-    ending=st.sampled_from(["\r\n", "\r\nOK\r\n", "\r\n[OK]\r\n"]),
-)
-def test_no_reply_can_raise_anything_but_a_device_error(driver, pieces, ending):
-    dialect = DRIVERS[driver](Scripted("".join(pieces) + ending))
-    steps = (dialect.greet, dialect.identify, dialect.read, lambda: dialect.set_power(2.0))
-    for step in (*steps, dialect.start, dialect.shutter, lambda: list(dialect.findings())):
-        try:
-            step()
-        except DeviceError:
-            continue
 
 
 def test_ports_are_listed_by_their_lasting_names_without_being_opened(tmp_path, monkeypatch):

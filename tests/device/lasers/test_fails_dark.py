@@ -59,6 +59,18 @@ def test_dark_after_a_signal_to_the_owner_or_its_group(lit, send, number, kind):
         assert (fake.times_lit, fake.emitting) == (1, False)
 
 
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_start_that_is_pending_dies_with_its_owner(plug_in, stack, number):
+    fake = plug_in(FakeObis, warm=False)
+    owner = stack.enter_context(Owner(fake))
+    owner.say("on")
+    wait_until(lambda: fake.switched_on)
+    os.killpg(owner.pid, number)
+    assert_goes_dark(fake)
+    fake.warm = True
+    assert (fake.emitting, fake.times_lit) == (False, 0)
+
+
 def test_dark_after_an_exception_and_the_port_is_free(lit, guarded):
     fake, owner = lit()
     owner.say("raise")

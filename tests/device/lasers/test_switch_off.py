@@ -48,6 +48,8 @@ def test_with_a_live_guard_under_another_name_of_the_port(plug_in, guarded):
     with pytest.raises(DeviceError, match="rascan laser off"):
         laser.extend(1.0)
     assert (laser.status().emission, fake.times_lit) == (Emission.OFF, 1)
+    with pytest.raises(DeviceError, match="rascan laser off"):
+        laser.extend(1.0)  # The look at the status has started a new guard.
     assert laser.on(2.0, MAX_LEASE_S) == fake.output_mw
 
 
