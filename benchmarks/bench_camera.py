@@ -19,6 +19,7 @@ import psutil
 from harvesters.core import Harvester
 
 from benchmarks.harness import Row, race, time_limit
+from benchmarks.idle import idle_cost
 from rascan.device.genicam import GenicamCamera
 from tests.device.genicam.producer import FakeCamera
 
@@ -44,7 +45,9 @@ def run() -> Iterator[Row]:
         fake = _fake(folder, scene, "Mono12")
         [connect_s] = race(lambda: GenicamCamera(fake.cti).close(), rounds=3)
         yield time_limit("Camera: connect and release", connect_s)
-        yield _memory(fake)
+        with GenicamCamera(fake.cti) as camera:
+            yield _memory(camera, fake["UserPid"])
+            yield idle_cost("Camera: idle child process", fake["UserPid"], under_mb=80)
 
 
 def _fake(
@@ -98,15 +101,14 @@ def _throughput(
     )
 
 
-def _memory(fake: FakeCamera) -> Row:
+def _memory(camera: GenicamCamera, child_pid: int) -> Row:
     """Growth of both processes, from the second thousand frames to the last."""
-    with GenicamCamera(fake.cti) as camera:
-        processes = [psutil.Process(os.getpid()), psutil.Process(fake["UserPid"])]
-        resident_mb = []
-        for _ in range(MEMORY_FRAMES // 1000):
-            with closing(camera.frames()) as frames:
-                deque(islice(frames, 1000), maxlen=0)
-                resident_mb.append(sum(each.memory_info().rss for each in processes) / 1e6)
+    processes = [psutil.Process(os.getpid()), psutil.Process(child_pid)]
+    resident_mb = []
+    for _ in range(MEMORY_FRAMES // 1000):
+        with closing(camera.frames()) as frames:
+            deque(islice(frames, 1000), maxlen=0)
+            resident_mb.append(sum(each.memory_info().rss for each in processes) / 1e6)
     growth_mb = resident_mb[-1] - resident_mb[1]
     job = f"Camera: memory growth over {MEMORY_FRAMES:,} frames of 1280x1024"
     return Row(job, f"{growth_mb:+.1f} MB", target="< 10 MB", met=growth_mb < 10)

@@ -13,9 +13,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 
-import psutil
-
 from benchmarks.harness import Row, race, time_limit
+from benchmarks.idle import idle_cost
 from rascan.core.errors import DeviceError
 from rascan.device.lasers import GuardedLaser, switch_off
 from tests.device.lasers.fakes import FAKES, FakeLaser, FakeObis
@@ -53,7 +52,11 @@ def run() -> Iterator[Row]:
             (connect_s,) = race(lambda: GuardedLaser(fake.driver, fake.port).close())
             yield time_limit("Start a guard, connect and close", connect_s)
             with GuardedLaser(fake.driver, fake.port) as laser:
-                yield _idle_cost(laser)
+                yield idle_cost("Idle guard", laser.guard_pid, under_mb=25)
+                fake.fall_silent()
+                yield idle_cost("Idle guard of a laser with no supply", laser.guard_pid, 25)
+                fake.recover()
+                laser.stop()
                 laser.on(2.0, 2.0)
                 (extend_s,) = race(lambda: laser.extend(2.0), rounds=300)
                 yield time_limit("Extend the laser's lease", extend_s, 1 / 300)
@@ -68,14 +71,6 @@ def _delay_s(fake: FakeLaser, mishap: Mishap, wait_s: float) -> float:
         mishap(fake, owner)
         fake.wait_until_dark()
         return fake.dark_at - began
-
-
-def _idle_cost(laser: GuardedLaser, seconds: float = 10.0) -> Row:
-    guard = psutil.Process(laser.guard_pid)
-    before_s = sum(guard.cpu_times()[:2])
-    time.sleep(seconds)
-    share = (sum(guard.cpu_times()[:2]) - before_s) / seconds
-    return Row("Idle guard", f"{share:.1%} of a core", target="< 0.5%", met=share < 0.005)
 
 
 def _false_trips(laser: GuardedLaser, seconds: float = 10.0) -> Row:

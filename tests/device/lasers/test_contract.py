@@ -115,7 +115,7 @@ def test_unplugging_is_an_error_and_replugging_needs_no_restart(pair):
 def test_off_comes_first_and_no_safety_setting_is_written(plug_in, controlled, kind):
     fake = plug_in(FAKES[kind])
     control = controlled(fake)
-    assert fake.commands[0] in ("SOUR:AM:STAT OFF", "l0", "laser off")
+    assert fake.commands[0] == fake.off_command
     control.light(2.0)
     assert all(finding.advice for finding in control.findings() if finding.level != "ok")
     control.shutter()

@@ -5,7 +5,7 @@ import warnings
 import pytest
 import serial
 
-from tests.device.lasers.fakes import FakeIBeam, FakeObis
+from tests.device.lasers.fakes import FakeCobolt, FakeIBeam, FakeObis
 
 
 def optional(module):
@@ -56,3 +56,18 @@ def test_python_microscope_operates_the_obis_and_we_can_follow_it(plug_in, contr
     laser.connection.close()
 
     assert controlled(fake).light(2.0) == fake.output_mw == 2.0
+
+
+def test_python_microscope_operates_the_cobolt_and_is_seen_to_bypass_its_key(plug_in):
+    cobolt = optional("microscope.lights.cobolt")
+    fake = plug_in(FakeCobolt)
+    laser = cobolt.CoboltLaser(fake.port, timeout=5)
+    assert fake.safety_writes == ["@cobas"]
+    laser.disable()
+    assert (laser.get_is_on(), fake.emitting) == (False, False)
+    laser.enable()
+    assert laser.power * fake.max_mw == fake.output_mw == 50
+    laser.shutdown()
+    assert not fake.emitting
+    laser._do_shutdown = lambda: None
+    laser.connection.close()

@@ -24,6 +24,7 @@ class FakeLaser:
     """
 
     driver: str
+    off_command: str
     wavelength_nm = 785
     max_mw = 100.0
 

@@ -7,6 +7,7 @@ _ILLEGAL = "Syntax error: illegal command"
 
 class FakeCobolt(FakeLaser):
     driver = "cobolt"
+    off_command = "l0"
     model = "0785-06-01-0100-100"
     autostart = True
     key_box = False
@@ -44,6 +45,7 @@ class FakeCobolt(FakeLaser):
             "?": "OK",
             "glm?": self.model,
             "gsn?": "20123",
+            "sn?": "20123",
             "l?": f"{self.switched_on:d}",
             "@cobas?": f"{self.autostart:d}",
             "@cobasks?": f"{self.key_on:d}",
@@ -78,6 +80,7 @@ class FakeCobolt(FakeLaser):
                 pass
             case "@cobas" | "@cobasky":
                 self.safety_writes.append(name)
+                self.autostart = argument == "1" if name == "@cobas" else self.autostart
             case _:
                 return _ILLEGAL
         return None

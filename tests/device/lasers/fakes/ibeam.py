@@ -9,6 +9,7 @@ _ERROR = "%SYS-E-00025, parameter error"
 
 class FakeIBeam(FakeLaser):
     driver = "ibeam"
+    off_command = "laser off"
     echo = True
     prompt = True
     quiet = False

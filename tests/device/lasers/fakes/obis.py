@@ -30,6 +30,7 @@ class _Refusal(Exception):
 
 class FakeObis(FakeLaser):
     driver = "obis"
+    off_command = "SOUR:AM:STAT OFF"
     slots = ()
     """Where the controller has a head; all of them share one diode. Empty: no controller."""
     numbered = True
