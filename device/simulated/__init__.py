@@ -8,7 +8,7 @@ from rascan.device.simulated.placement import Fault, Placement
 from rascan.device.simulated.rig import SimulatedRig
 from rascan.device.simulated.scenes import Cap, FlatTarget, Phantom, ScaleTarget
 from rascan.device.simulated.sensor import Sensor
-from rascan.device.simulated.study import Case, Examination, cohort
+from rascan.device.simulated.study import Case, Examination, cohort, examined
 
 __all__ = [
     "DEFAULT_POWER_MW",
@@ -26,5 +26,6 @@ __all__ = [
     "SimulatedRig",
     "Vein",
     "cohort",
+    "examined",
     "finger_of",
 ]

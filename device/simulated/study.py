@@ -73,13 +73,14 @@ def _patient(subject: str, count: int, rng: np.random.Generator) -> list[Case]:
     for joint in sorted(joints[:count]):
         before = float(np.clip(rng.normal(activity, 0.45), 0.5, 3))
         after = float(np.clip(before - rng.normal(relief, 0.35), 0, 3))
-        baseline = _examined(finger_of(subject, joint, before, visit="baseline"), rng)
-        followup = _examined(finger_of(subject, joint, after, visit="follow-up"), rng)
+        baseline = examined(finger_of(subject, joint, before, visit="baseline"), rng)
+        followup = examined(finger_of(subject, joint, after, visit="follow-up"), rng)
         cases.append(Case(subject, joint, baseline, followup))
     return cases
 
 
-def _examined(finger: Finger, rng: np.random.Generator) -> Examination:
+def examined(finger: Finger, rng: np.random.Generator) -> Examination:
+    """The finger as taped and graded once."""
     tape_mm = round(2 * rng.normal(finger.circumference_mm, _TAPE_ERROR_MM)) / 2
     grade = round(rng.normal(finger.inflammation, _GRADING_ERROR))
     return Examination(finger, tape_mm, min(max(grade, 0), 3))
