@@ -77,7 +77,7 @@ class Burst:
 
 
 def _mean(frames: Pixels) -> Levels:
-    total = frames[0].astype(np.float32, order="C")
+    total: Levels = frames[0].astype(np.float32, order="C")
     if len(frames) > 1:
         for frame in frames[1:]:
             total += frame

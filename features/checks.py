@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from rascan.features.bell import Bell, Outline, outline
-from rascan.features.burst import Burst
+from rascan.features.burst import Burst, Levels
 from rascan.features.exposure import Top
 from rascan.features.result import Problem, ProblemKind
 from rascan.features.spot import Spot, smoothed
@@ -18,7 +18,9 @@ _MIN_PEAK_SHARE = 0.01
 _MIN_WIDTH_PX = 8
 _MIN_MARGIN = 0.1
 """Between half height and the frame's edge, in widths at half height."""
-_MAX_DIP = 0.2
+_MAX_DIP_ALONG = 0.12
+_MAX_DIP_ACROSS = 0.25
+"""Veins run mostly along the finger, so they dent this direction more."""
 _MAX_MISFIT = 0.1
 _MAX_STREAK = 0.4
 """Of the glow's height."""
@@ -91,7 +93,7 @@ def cut_off(edges: tuple[str, ...]) -> list[Problem]:
 
 def lobes(spot: Spot, rough: Outline) -> list[Problem]:
     across = outline(spot.profile.astype(np.float64), spot.height_px / spot.survey.rows.step)
-    if max(rough.dip, across.dip) <= _MAX_DIP:
+    if rough.dip <= _MAX_DIP_ALONG and across.dip <= _MAX_DIP_ACROSS:
         return []
     return [_not_one_bell("the light falls in two or more lobes")]
 
@@ -104,17 +106,18 @@ def shape(bell: Bell | None, rough: Outline) -> list[Problem]:
     return []
 
 
-def leak(burst: Burst, spot: Spot) -> list[Problem]:
+def leak(burst: Burst, spot: Spot, full_scale: float | None) -> list[Problem]:
     """A streak along the finger, or light beside it that outshines the joint.
 
     A streak can be thin enough to lie between the survey's rows, so this looks at more rows.
     """
+    if spot.height_px < min(spot.width_px / 3, burst.height / 12):
+        return [_LEAK]  # the streak is all that shows
     row_step = max(min(burst.height // 250, int(spot.height_px / 30)), 1)
     left_px, right_px = spot.x_px - 0.7 * spot.width_px, spot.x_px + 0.7 * spot.width_px
     columns = slice(max(int(left_px), 0), int(right_px) + 1, int(spot.width_px / 12) or 1)
-    light = burst.light(slice(None, None, row_step), columns)
-    # Light counts only if three samples in a row have it, which leaves hot pixels out.
-    profile = cv2.erode(cv2.transpose(light), np.ones((3, 1), np.uint8)).max(axis=0)
+    rows = slice(None, None, row_step)
+    profile = _brightest_run(burst.light(rows, columns, frame=0), 3)
     row, height = spot.y_px / row_step, spot.height_px / row_step
     middle = slice(max(int(row - height / 4), 0), int(row + height / 4) + 1)
     kernel = np.ones((1, int(height / 3) | 1), np.uint8)
@@ -122,7 +125,18 @@ def leak(burst: Burst, spot: Spot) -> list[Problem]:
     grain = float(streaks[middle].mean())
     streaks[middle] = 0
     excess = max(float(streaks.max()), float(profile.max() - profile[middle].max()))
-    return [_LEAK] if excess > _MAX_STREAK * spot.contrast + 4 * grain else []
+    if excess > _MAX_STREAK * spot.contrast + 4 * grain:
+        return [_LEAK]
+    # A clipped streak may look little brighter than the joint.
+    stored = _brightest_run(burst.lit[0, rows, columns].astype(np.float32), 5)
+    return [_LEAK] if stored[int(row)] < (full_scale or math.inf) <= stored.max() else []
+
+
+def _brightest_run(samples: Levels, length: int) -> Levels:
+    """In each row, the level that so many samples in a run all reach. Hot pixels do not count."""
+    kernel = np.ones((length, 1), np.uint8)
+    runs: Levels = cv2.erode(cv2.transpose(samples), kernel, borderValue=(-1e30,)).max(axis=0)
+    return runs
 
 
 def movement(burst: Burst, spot: Spot) -> list[Problem]:

@@ -8,8 +8,8 @@ from rascan.core.frame import UPRIGHT, Orientation, Pixels
 from rascan.features.burst import Burst
 from rascan.features.spot import Spot, find_spot
 
-MAX_SATURATED_SHARE = 0.02
-"""Of the pixels at the top. Clipping so few costs the peak under 0.5%, even in strong speckle."""
+MAX_SATURATED_SHARE = 0.08
+"""Of the pixels at the top. Clipping so few costs the peak about 1% at most."""
 
 BARE_BEAM_PER_MS_MW = 5.0
 """Full scales. Behind a fast lens a finger gives about 0.02, and the bare beam about 60."""
@@ -54,7 +54,7 @@ def brightness(pixels: Pixels, full_scale: float, orientation: Orientation = UPR
     burst = Burst.of(pixels, orientation)
     top = Top.of(burst, find_spot(burst), full_scale)
     # A sensor that clips below its full scale must still be told to expose less.
-    return 1.0 if top.saturated_share > 0.1 else top.level / full_scale
+    return 1.0 if top.is_saturated else top.level / full_scale
 
 
 def finger_present(
@@ -76,9 +76,11 @@ def finger_present(
         return False
     top = Top.of(burst, spot, full_scale)
     narrowest_px = _NARROWEST_FINGER * min(burst.height, burst.width)
+    # Not the spot's own width, which is one lobe's if a ring splits the glow.
+    lit_columns = np.count_nonzero(spot.glow[spot.glow_rows].max(axis=0) > spot.contrast / 2)
     return (
-        min(spot.width_px, spot.height_px) >= narrowest_px
-        and top.saturated_share <= 0.1
+        min(int(lit_columns) * spot.survey.columns.step, spot.height_px) >= narrowest_px
+        and not top.is_saturated
         and spot.contrast >= _FAINTEST_FINGER * (top.level - spot.contrast)
         and not is_bare_beam(spot.contrast / full_scale, dose(exposure_ms, power_mw, gain_db))
         and not _may_hide_beam(spot, full_scale)
@@ -100,7 +102,7 @@ def _may_hide_beam(spot: Spot, full_scale: float) -> bool:
     is_saturated &= spot.survey.samples >= 0.98 * full_scale
     rows, columns = (int(is_saturated.any(axis=axis).sum()) for axis in (1, 0))
     height_px, width_px = rows * spot.survey.rows.step, columns * spot.survey.columns.step
-    return height_px > min(_THICKEST_LEAK * spot.height_px, width_px / 2)
+    return bool(height_px > min(_THICKEST_LEAK * spot.height_px, width_px / 2))
 
 
 def _around(middle_px: float, size_px: float) -> slice:
@@ -110,16 +112,12 @@ def _around(middle_px: float, size_px: float) -> slice:
 
 def _clipped_share(values: Pixels, spot: Spot | None, full_scale: float | None) -> float:
     """Of sorted values. Many cameras clip short of full scale: values then pile up at the top."""
-    at_top = values.size - int(values.searchsorted(values[-1]))
-    if full_scale is not None and values[-1] >= full_scale:
-        at_top = max(at_top, int(np.count_nonzero(values >= full_scale)))
-        if at_top > MAX_SATURATED_SHARE * values.size:
-            return at_top / values.size
+    share = 0.0 if full_scale is None else int(np.count_nonzero(values >= full_scale)) / values.size
     if spot is None:  # a blank frame is all one value too
-        return 0.0
+        return share
     # Not simply the largest value, which may be a hot pixel's.
-    ceiling = values[int(values.size * (1 - MAX_SATURATED_SHARE))]
+    ceiling = values[int(values.size * (1 - MAX_SATURATED_SHARE / 2))]
     first, after = int(values.searchsorted(ceiling)), int(values.searchsorted(ceiling, "right"))
     next_lower = first - int(values.searchsorted(values[first - 1])) if first else 0
-    is_piled_up = after - first > max(_PILE_UP * next_lower, 8, 0.04 * values.size)
-    return (values.size - first) / values.size if is_piled_up else 0.0
+    is_piled_up = after - first > _PILE_UP * max(next_lower, 2)
+    return max(share, 1 - first / values.size) if is_piled_up else share

@@ -17,6 +17,12 @@ _OUTLIER_DEVIATIONS = 8
 """In mean absolute deviations: wide enough to keep 99.9% of fully developed speckle's light."""
 _REFERENCE_ROWS = 8
 _MAX_GLOW_IN_REFERENCE = 0.8
+_TAIL_WIDTHS = 1.6
+"""So far from its middle, in widths at half height, a Gaussian is down to 0.1%."""
+_GUESSED = (
+    "The glow fills the frame, so the background is a guess that holds for a Gaussian only. "
+    "Give a laser-off frame."
+)
 
 
 @dataclass(frozen=True)
@@ -36,10 +42,13 @@ class Band:
         return slice(math.floor(self.top_px + 0.5), math.ceil(self.bottom_px + 0.5))
 
 
-def centre_line(burst: Burst, spot: Spot, band: Band) -> Floats:
-    """Counts that the laser adds in each column of the band."""
+def centre_line(burst: Burst, spot: Spot, band: Band) -> tuple[Floats, tuple[str, ...]]:
+    """Counts that the laser adds in each column of the band, and a note if that is uncertain."""
     line = _average(burst, band)
-    return line if burst.has_laser_off else line - _background(burst, spot, line)
+    if burst.has_laser_off:
+        return line, ()
+    background, notes = _background(burst, spot, line)
+    return line - background, notes
 
 
 def box_filtered(line: Floats, length_px: float) -> Floats:
@@ -66,7 +75,7 @@ def _average(burst: Burst, band: Band) -> Floats:
     total = light.sum(axis=0)
     total -= (band.top_px + 0.5 - rows.start) * light[0]
     total -= (rows.stop - band.bottom_px - 0.5) * light[-1]
-    return np.add(level, total / (band.bottom_px - band.top_px), dtype=np.float64)
+    return np.asarray(level + total / (band.bottom_px - band.top_px), np.float64)
 
 
 def _median_of_five(line: Levels) -> Levels:
@@ -74,7 +83,7 @@ def _median_of_five(line: Levels) -> Levels:
     return median
 
 
-def _background(burst: Burst, spot: Spot, line: Floats) -> Floats:
+def _background(burst: Burst, spot: Spot, line: Floats) -> tuple[Floats, tuple[str, ...]]:
     """Offset and room light along the line, as a level and a slope, without a dark frame.
 
     A wide curve's own tails say nothing of it. The darkest rows above and below the glow do:
@@ -86,12 +95,15 @@ def _background(burst: Burst, spot: Spot, line: Floats) -> Floats:
     x = np.linspace(-1, 1, line.size)
     reference = _reference_line(burst, spot)
     share, level, slope = _regress(reference, smooth, x)
+    notes: tuple[str, ...] = ()
     if share < _MAX_GLOW_IN_REFERENCE:
         background = (level + slope * x) / (1 - share)
+    elif max(spot.x_px, line.size - spot.x_px) > _TAIL_WIDTHS * spot.width_px:
+        background = np.full(line.size, smooth.min())
     else:
-        background = np.full(line.size, _floor_of_gaussian(smooth, spot))
+        background, notes = np.full(line.size, _floor_of_gaussian(smooth, spot)), (_GUESSED,)
     # No light is negative, so the background cannot lie above the line.
-    return background + min(0.0, float((smooth - background).min()))
+    return background + min(0.0, float((smooth - background).min())), notes
 
 
 def _reference_line(burst: Burst, spot: Spot) -> Floats:
@@ -105,7 +117,8 @@ def _reference_line(burst: Burst, spot: Spot) -> Floats:
         _average(burst, Band.around(y_px, min(_REFERENCE_ROWS, 2 * rows.step), burst.height))
         for y_px in (above_px, below_px)
     )
-    return upper + (lower - upper) * ((spot.y_px - above_px) / max(below_px - above_px, 1))
+    way_down: float = (spot.y_px - above_px) / max(below_px - above_px, 1)
+    return upper + (lower - upper) * way_down
 
 
 def _floor_of_gaussian(smooth: Floats, spot: Spot) -> float:

@@ -37,7 +37,7 @@ class Window:
 
     Even moments are scaled so that a Gaussian reads its own area, sigma, 3 and 15. Odd ones are
     scaled so that a Gaussian given a slight skew (the first Edgeworth term) reads its own
-    centroid, skewness and fifth moment.
+    skewness and fifth moment.
     """
 
     def __init__(self, reach: float = WINDOW_REACH) -> None:
@@ -56,7 +56,9 @@ class Window:
             np.exp(-(z**2) / 2) * (1 + skew * (z**3 - 3 * z) / 6)
         )
         self._skewness, self._moment5 = skew / skewness, 10 * skew / moment5
-        self._hidden_lean = -(middle / sigmas + mean) / skewness
+        # The tails beyond the window pull the centroid further. Assuming all of that overshoots
+        # when the skew is in the top alone, so half is assumed.
+        self._hidden_lean = -(middle / sigmas + mean) / skewness / 2
 
     def moments(self, cells: Cells, bell: Bell) -> Moments:
         reach_px = self._reach * bell.fwhm_px

@@ -13,7 +13,7 @@ from rascan.features.burst import Burst
 from rascan.features.exposure import Top, dose, is_bare_beam
 from rascan.features.line import BAND_SHARE, Band, centre_line
 from rascan.features.moments import Moments, Window
-from rascan.features.result import Guide, Measurement
+from rascan.features.result import Guide, Measurement, ProblemKind
 from rascan.features.spot import find_spot
 
 _WINDOW = Window()
@@ -58,7 +58,7 @@ def measure(
         return Measurement(causes, mm_per_px=mm_per_px, intensity_unit=unit, guide=guide)
 
     band = Band.around(spot.y_px, BAND_SHARE * spot.height_px, burst.height)
-    line = centre_line(burst, spot, band)
+    line, notes = centre_line(burst, spot, band)
     rough = outline(line, spot.width_px)
     edges = checks.cut_off_edges(burst, spot, rough)
     rows = (band.rows.start, band.rows.stop)
@@ -69,9 +69,13 @@ def measure(
     if exposure_ms and power_mw and full_scale and is_bare_beam(rough.height / full_scale, divisor):
         return replace(seen, problems=(checks.NO_FINGER,))
     # A fault of one stage would also fail the later ones, and send the operator the wrong way.
-    problems = checks.darkness(burst, spot, rough.height, full_scale)
-    problems = problems or checks.leak(burst, spot) + checks.movement(burst, spot)
-    problems = checks.saturation(top) + problems
+    problems = (
+        checks.saturation(top)
+        or checks.darkness(burst, spot, rough.height, full_scale)
+        or checks.leak(burst, spot, sensor_limit)
+    )
+    if not any(problem.kind is ProblemKind.TOO_DARK for problem in problems):
+        problems += checks.movement(burst, spot)
     problems = problems or checks.lobes(spot, rough) or checks.cut_off(edges)
     cells = Cells(line)
     bell = None if problems else fit_bell(cells, rough)
@@ -86,7 +90,7 @@ def measure(
         center_x_px=moments.centroid_px,
         line_y_px=spot.y_px,
         fwhm_px=bell.fwhm_px,
-        notes=_notes(bell, mm_per_px),
+        notes=notes + _scale_notes(bell, mm_per_px),
     )
 
 
@@ -105,7 +109,7 @@ def _features(bell: Bell, moments: Moments, divisor: float, px: float) -> dict[s
     }
 
 
-def _notes(bell: Bell, mm_per_px: float | None) -> tuple[str, ...]:
+def _scale_notes(bell: Bell, mm_per_px: float | None) -> tuple[str, ...]:
     if mm_per_px is None or (width_mm := bell.fwhm_px * mm_per_px) >= _NARROWEST_JOINT_MM:
         return ()
     return (f"The glow is only {width_mm:.2g} mm wide, too narrow for a joint. Check the scale.",)

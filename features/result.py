@@ -30,6 +30,8 @@ class ProblemKind(StrEnum):
     NOT_ONE_BELL = "not one bell"
     LIGHT_LEAK = "light leak"
     MOVEMENT = "movement"
+    UNUSABLE = "unusable"
+    """A file among several that holds no image to measure."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class Guide:
     band_rows: tuple[int, int] | None = None
     """The first row of the band, and the one after its last."""
     brightness: float | None = None
-    """The top of the curve as a fraction of full scale, as `brightness` gives it."""
+    """The top of the glow as a fraction of full scale, as `brightness` gives it."""
     saturated_share: float = 0.0
     """Of the pixels at the top of the curve."""
     cut_off_edges: tuple[str, ...] = ()
@@ -86,6 +88,12 @@ class Measurement:
     @property
     def length_unit(self) -> str:
         return "px" if self.mm_per_px is None else "mm"
+
+    @property
+    def feature_units(self) -> dict[str, str]:
+        light, length = self.intensity_unit, self.length_unit
+        units = (light, f"{light}/{length}²", f"{light}·{length}", length, length, "", "", "", "")
+        return dict(zip(FEATURE_NAMES, units, strict=True))
 
     def to_json(self) -> dict[str, object]:
         return {

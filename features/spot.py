@@ -151,9 +151,11 @@ def _without_streaks(profile: Levels, faintest: float) -> tuple[Levels, int]:
         heights, length = np.minimum(heights[:-length], heights[length:]), 2 * length
     kernel = np.ones((1, best_length // 2 | 1), np.uint8)
     opened: Levels = cv2.morphologyEx(profile[None], cv2.MORPH_OPEN, kernel)[0]
-    top = slice(round(middle - best_length / 3), round(middle + best_length / 3) + 1)
-    opened[top] = profile[top]
-    return opened, top.start + int(profile[top].argmax())
+    # Opening also flattens the hill's own top. Put that back, but no streak on its flank.
+    rises = np.flatnonzero(opened >= opened[round(middle)])
+    top = rises[np.abs(rises - middle) <= best_length / 2]
+    opened[top] = np.minimum(profile[top], 1.25 * profile[top[top.size // 2]])
+    return opened, int(top[opened[top].argmax()])
 
 
 def _hill(profile: Levels, top: int) -> tuple[slice, float, float]:

@@ -1,14 +1,17 @@
 """Pictures of measurements: a pair of curves, and a frame with its line and curve."""
 
+import warnings
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import SubFigure
 
+from rascan.core.files import atomic_file
 from rascan.core.frame import Floats, Pixels
 from rascan.features import Measurement
-from rascan.reports.charts import AMBER, INK, MUTED, TEAL
+from rascan.reports.charts import AMBER, INK, MUTED, TEAL, chart
 
 _SHOWN_WIDTHS = 2.0
 """On each side of the centroid, in widths at half height."""
@@ -38,7 +41,23 @@ def draw_curve_pair(
         axes.legend(loc="upper right", handlelength=1.2)
 
 
-def draw_measurement(panel: SubFigure, title: str, frame: Pixels, measurement: Measurement) -> None:
+def write_measurements(path: Path, panels: Sequence[tuple[str, Pixels, Measurement]]) -> None:
+    """A row for each (title, frame, measurement), in the format that the path's suffix names."""
+    with (
+        chart(9, 3.4 * len(panels)) as figure,
+        atomic_file(path) as file,
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # of a file name in another script
+        rows = figure.subfigures(len(panels), squeeze=False)
+        for row, panel in zip(rows.flat, panels, strict=True):
+            _draw_measurement(row, *panel)
+        figure.savefig(file, format=path.suffix[1:].lower())
+
+
+def _draw_measurement(
+    panel: SubFigure, title: str, frame: Pixels, measurement: Measurement
+) -> None:
     """The upright frame with the band that was averaged, and beside it the curve."""
     picture, plot = panel.subplots(1, 2)
     panel.suptitle(title, x=0.01, ha="left", fontweight="bold")
@@ -78,9 +97,10 @@ def _draw_curve(axes: Axes, curve: Floats, measurement: Measurement) -> None:
         measurement.fwhm_px,
     )
     axes.axhline(peak, color=MUTED, linewidth=0.8, linestyle=":", label=f"Peak {peak:.5g}")
-    axes.axvline(centre_px, color=INK, linewidth=0.8, label=f"Centroid {centre_px:.0f} px")
+    axes.vlines(centre_px, 0, peak, color=INK, linewidth=0.8, label=f"Centroid {centre_px:.0f} px")
     axes.set_title(f"{fwhm_px:.0f} px wide at half height")
-    axes.legend(loc="center left" if centre_px > curve.size / 2 else "center right", handlelength=1)
+    axes.set_ylim(top=1.2 * peak)
+    axes.legend(loc="upper right", ncols=2, handlelength=1, borderaxespad=0)
 
 
 def _centre_px(measurement: Measurement) -> float:
