@@ -12,7 +12,7 @@ from rascan.companions.melanoma.agreement import kappas
 from rascan.companions.melanoma.analysis import Analysis, analyze
 from rascan.companions.melanoma.disagreement import Cause, Modelled, sum_up
 from rascan.companions.melanoma.example import READERS, example_study
-from rascan.companions.melanoma.judgment import REDUCED
+from rascan.companions.melanoma.judgment import Method
 from rascan.companions.melanoma.layout import Layout
 from rascan.companions.melanoma.modelling import model_readers
 from rascan.companions.melanoma.study import load_study
@@ -72,7 +72,7 @@ def planted(folder: Path) -> None:
                 "readers 1 and 2 saw differently": eyes.causes[Cause.SAW] / eyes.differing,
                 "readers 1 and 3 weighed differently": rules.causes[Cause.WEIGHED]
                 / rules.differing,
-                "coin's AUC": coin.models[REDUCED].auc.value,
+                "coin's AUC": coin.models[Method.USED].auc.value,
                 "coin given rules": bool(coin.used),
                 "checklist's findings detected, of 7": len(POINTS.keys() & compliant.used),
                 "checklist's list flagged as incomplete": compliant.incomplete,

@@ -5,7 +5,7 @@ import textwrap
 from rascan.companions.melanoma.agreement import Agreement
 from rascan.companions.melanoma.analysis import Analysis
 from rascan.companions.melanoma.disagreement import Cause
-from rascan.companions.melanoma.judgment import OUTER_FOLDS, REDUCED, RESAMPLES, Method, Role
+from rascan.companions.melanoma.judgment import OUTER_FOLDS, RESAMPLES, Method, Role
 from rascan.reports.charts import AMBER, INK, MUTED, RULE, TEAL, chart, image_source
 from rascan.reports.page import render
 
@@ -33,7 +33,6 @@ def melanoma_report(analysis: Analysis) -> str:
         agreement_chart=_agreement_chart(agreement) if agreement else None,
         Method=Method,
         Role=Role,
-        REDUCED=REDUCED,
         folds=OUTER_FOLDS,
         resamples=RESAMPLES,
     )

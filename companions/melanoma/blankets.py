@@ -12,6 +12,10 @@ from rascan.companions.melanoma.independence import Codes, GSquared
 MAX_GIVEN = 3
 """The largest set of columns that a test is conditioned on."""
 
+MAX_CONDITIONERS = 8
+"""Those sets are drawn from the strongest few members. Where all columns go together, none is
+ever explained away, and trying every set would take time as the fourth power of their number."""
+
 ROWS_PER_CELL = 2
 """A conditional test with fewer rows than this for each cell is too weak to rule a column out."""
 
@@ -29,23 +33,27 @@ class BlanketSearch:
     """Searches in one table. They share their work, so a second target costs less than the first.
 
     Where two columns are equally good, the one with the lower number is taken.
+
+    With `sink`, the target is known to cause no other column, as a verdict causes no finding. The
+    symmetry correction removes a target's descendants, so it is then skipped, and only the
+    strongest members' own neighbours are searched.
     """
 
-    def __init__(self, codes: Codes, alpha: float) -> None:
+    def __init__(self, codes: Codes, alpha: float, sink: bool = False) -> None:
         self._g2 = GSquared(codes, alpha)
-        self._alpha = alpha
+        self._alpha, self._sink = alpha, sink
         self._neighbourhoods: dict[int, _Neighbourhood] = {}
 
     def parents_and_children(self, target: int) -> Columns:
         """The columns that no set of others makes independent of the target, strongest first."""
         members = self._neighbourhood(target).members
-        return tuple(member for member in members if not self._vetoed(target, member))
+        return tuple(member for member in members if self._sink or not self._vetoed(target, member))
 
     def markov_blanket(self, target: int) -> Columns:
         """Parents and children, then the children's other parents."""
         neighbours = self.parents_and_children(target)
         blanket = list(neighbours)
-        for child in neighbours:
+        for child in neighbours[: MAX_CONDITIONERS if self._sink else None]:
             for other in self.parents_and_children(child):
                 if other != target and other not in blanket:
                     separator = self._separator(target, other)
@@ -53,15 +61,30 @@ class BlanketSearch:
                         blanket.append(other)
         return tuple(blanket)
 
-    def smallest_separator(self, target: int, column: int, among: Columns) -> Columns | None:
-        """The fewest of `among` given which `column` tells nothing about the target.
+    def completed(self, target: int) -> Columns:
+        """HITON-PC's strongest, then one by one each column that adds to all those chosen so far.
 
-        None if it still tells something once all of them are known.
+        HITON drops a column for good on one weak test among many. For a target that adds up
+        several small causes, a sample of a few hundred loses half of them that way. And only
+        so many of its members have been tested given all of the others.
         """
-        if self._depends(target, column, among):
-            return None
+        columns = self.parents_and_children(target)[: MAX_GIVEN + 1]
+        while rest := [c for c in range(len(self._g2.levels)) if c not in (target, *columns)]:
+            p, g2 = self._g2.test(target, rest, columns)
+            best = np.lexsort((-g2, p))[0]
+            if p[best] > self._alpha:
+                break
+            columns = (*columns, rest[best])
+        return columns
+
+    def smallest_separator(self, target: int, column: int, among: Columns) -> Columns:
+        """The fewest of a completed set given which `column` tells nothing about the target."""
         for size in range(min(len(among), MAX_GIVEN) + 1):
-            sets = [s for s in combinations(among, size) if self._testable(target, column, s)]
+            sets = [
+                s
+                for s in combinations(among[:MAX_CONDITIONERS], size)
+                if self._testable(target, column, s)
+            ]
             p = [self._g2.test(target, [column], given)[0][0] for given in sets]
             if p and max(p) > self._alpha:
                 return sets[int(np.argmax(p))]
@@ -85,7 +108,7 @@ class BlanketSearch:
         separators: dict[int, Columns] = {others[i]: () for i in np.flatnonzero(p > self._alpha)}
         waiting = [others[i] for i in np.lexsort((-g2, p)) if p[i] <= self._alpha]
         members: list[int] = []
-        while waiting:
+        while waiting and len(members) < MAX_CONDITIONERS:
             newest = waiting.pop(0)
             for rest in _subsets(tuple(members), MAX_GIVEN - 1):
                 if separators.keys().isdisjoint(rest):
@@ -94,7 +117,7 @@ class BlanketSearch:
                         separators[column] = given
                         (members if column in members else waiting).remove(column)
             members.append(newest)
-        return _Neighbourhood(tuple(members), separators)
+        return _Neighbourhood((*members, *waiting), separators)
 
     def _vetoed(self, target: int, member: int) -> bool:
         """The symmetry correction: a true neighbour finds the target in its own search.

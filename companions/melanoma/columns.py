@@ -1,7 +1,7 @@
 """From a table's columns to findings with types."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -20,10 +20,10 @@ from rascan.core.tables.table import listed
 MAX_FINDINGS = 500
 SYNTHETIC_COLUMN = "synthetic"
 
-UNDETERMINED = dict.fromkeys(
+_UNDETERMINED = frozenset(
     {"not determined", "not det.", "not det", "nd", "n.d.", "n.d", "n/d", "undetermined"}
-    | {"unknown", "not known", "not done", "not assessed", "not assessable", "pending"},
-    "",
+    | {"unknown", "not known", "not done", "not assessed", "not assessable", "pending"}
+    | {"unsure", "not sure", "uncertain", "indeterminate", "inconclusive", "equivocal"}
 )
 """Words that mean the same as an empty cell."""
 
@@ -33,6 +33,7 @@ _HISTOLOGY = re.compile(r"\bhisto(\b|l|p)|patholog|biops|truth|gold standard|bre
 _BY_NAME = {
     re.compile(r"diagnos[ie]s"): "is named like a diagnosis (pick it with --columns if it is none)",
     re.compile(r"^(notes?|comments?|remarks?)$"): "holds remarks",
+    re.compile(r"^(reading|session|round|repeat|replicate)( n[or]| number)?$"): "numbers readings",
 }
 
 
@@ -55,7 +56,8 @@ def read_findings(
         )
     orders = dict(_order(table, text) for text in layout.ordinal)
     table = _in_plain_words(table, [c for c in candidates if c not in orders], notes)
-    table = table.reworded(UNDETERMINED, orders)
+    for column, order in orders.items():
+        table = table.reworded(undetermined_except(order), [column])
     codes = [c for c in candidates if (term := term_for(c)) and term.nominal]
     picked = pick_findings(
         table,
@@ -79,6 +81,11 @@ def read_findings(
     return tuple(finding for finding, _ in read), np.column_stack([values for _, values in read])
 
 
+def undetermined_except(meant: Iterable[str]) -> dict[str, str]:
+    """For `Table.reworded`. A word that the user names as a grade or verdict keeps its meaning."""
+    return dict.fromkeys(_UNDETERMINED - set(map(folded, meant)), "")
+
+
 def _barred(column: str, picked: bool) -> str | None:
     words = folded(column.replace("_", " "))
     if _HISTOLOGY.search(words):
@@ -92,7 +99,7 @@ def _in_plain_words(table: Table, columns: list[str], notes: list[str]) -> Table
     for column in columns:
         cells = table.categories(column)
         words = {_PRESENT.get(key, key) for key in map(folded, cells.cat.categories)}
-        known = words - UNDETERMINED.keys()
+        known = words - _UNDETERMINED
         if words and all(YES_NO.get(word) == 1 for word in words) and cells.hasnans:
             ticks.append(column)
         elif known <= {*YES_NO, "absent"}:
@@ -105,7 +112,7 @@ def _in_plain_words(table: Table, columns: list[str], notes: list[str]) -> Table
         table.reworded({**_PRESENT, "": "no", "-": "no"}, ticks)
         .reworded({**_PRESENT, "absent": "no"}, answers)
         .reworded(_ROMAN, grades)
-        .reworded(UNDETERMINED, columns)
+        .reworded(undetermined_except(()), columns)
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rascan.companions.melanoma.blankets import Columns
 from rascan.companions.melanoma.guidelines import Criterion, Guideline
 from rascan.companions.melanoma.judgment import Judgment, Role
 from rascan.companions.melanoma.readings import Finding, Findings, Kind, Readings
@@ -30,12 +31,14 @@ class Adherence:
 
 @dataclass(frozen=True)
 class Compliance:
-    """The first three lists are empty for a reader without a model."""
+    """The first four lists are empty for a reader without rules."""
 
     guideline: str
     named_and_used: tuple[str, ...]
     named_but_unused: tuple[str, ...]
     used_but_not_named: tuple[str, ...]
+    criteria_unused: tuple[str, ...]
+    """Criteria none of whose findings is used, as one criterion may name several."""
     not_recorded: tuple[str, ...]
     """Criteria for which the table has no finding."""
     score: Adherence | None
@@ -48,7 +51,8 @@ def check_compliance(
 ) -> Compliance:
     findings = readings.findings
     criteria = guideline.criteria
-    named = [findings[c].name for criterion in criteria for c in _columns(criterion, findings)]
+    inputs = [(c.title, readings.names(_columns(c, findings))) for c in criteria]
+    named = [name for _, names in inputs for name in names]
     named += [f.name for f in findings if guideline.all_assessed and not f.objective]
     used, influences = (judgment.used, judgment.influences) if judgment else ((), {})
     unused = {n for n, found in influences.items() if found.role in _UNUSED}
@@ -59,7 +63,12 @@ def check_compliance(
         named_and_used=tuple(name for name in used if name in named),
         named_but_unused=tuple(name for name in dict.fromkeys(named) if name in unused),
         used_but_not_named=tuple(name for name in used if name not in named),
-        not_recorded=tuple(c.title for c in criteria if not _columns(c, findings)),
+        criteria_unused=tuple(
+            title
+            for title, names in inputs
+            if unused.intersection(names) and not set(used).intersection(names)
+        ),
+        not_recorded=tuple(title for title, names in inputs if not names),
         score=None
         if lacks
         else _adherence(guideline, readings, [p for _, p in points if p is not None]),
@@ -77,10 +86,10 @@ def score_points(guideline: Guideline, readings: Readings) -> list[tuple[str, Fl
     ]
 
 
-def _columns(criterion: Criterion, findings: Findings) -> list[int]:
+def _columns(criterion: Criterion, findings: Findings) -> Columns:
     keys = [name_key(finding.name) for finding in findings]
     wanted = dict.fromkeys(map(name_key, criterion.findings))
-    return [column for want in wanted for column, key in enumerate(keys) if key == want]
+    return tuple(column for want in wanted for column, key in enumerate(keys) if key == want)
 
 
 def _units(criterion: Criterion, readings: Readings) -> Floats | None:

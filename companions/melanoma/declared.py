@@ -3,22 +3,21 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
 from rascan.companions.melanoma.guidelines import Guideline, built_in, find_guideline
 from rascan.companions.melanoma.layout import Layout
-from rascan.companions.melanoma.rows import place_of, values_in
+from rascan.companions.melanoma.rows import Named, place_of
 from rascan.companions.melanoma.vocabulary import name_key
 from rascan.core.errors import InputError
 from rascan.core.tables import Table
+from rascan.core.tables.choosing import values_in
 from rascan.core.tables.table import listed
 
 
 def declared_guidelines(
-    table: Table, layout: Layout, names: list[str], reader: NDArray[np.intp], notes: list[str]
+    table: Table, layout: Layout, readers: Named, notes: list[str]
 ) -> dict[str, Guideline]:
     """A guideline given for one reader comes first, then one for all, then the table's."""
+    names = readers.names
     declared: dict[str, Guideline] = {}
     for_all = [text for text in layout.guidelines if "=" not in text or Path(text).is_file()]
     if len(for_all) > 1:
@@ -31,7 +30,7 @@ def declared_guidelines(
             declared[names[place_of(name, names, "reader")]] = find_guideline(guideline.strip())
     for i, name in enumerate(names):
         if layout.guideline_column and name not in declared:
-            written = values_in(table, layout.guideline_column, reader == i)
+            written = values_in(table, layout.guideline_column, readers.of_row == i)
             if len(written) == 1 and (known := built_in(written[0])):
                 declared[name] = known
             elif written:

@@ -30,19 +30,14 @@ class Method(StrEnum):
     HITON_PC = "HITON-PC"
     HITON_MB = "HITON-MB"
     RFE = "SVM-RFE"
-
-
-REDUCED = Method.HITON_PC
-"""The selection that stands for the findings used. A verdict follows from the findings, so its
-parents are what the reader goes by."""
+    USED = "used"
+    """What the reader goes by: HITON-PC's strongest findings, and any that still add to them."""
 
 
 class Role(StrEnum):
     USED = "used"
     REDUNDANT = "redundant"
     NO_INFLUENCE = "no influence detected"
-    POSSIBLY_USED = "possibly used"
-    """Goes with the verdict beyond what the used findings explain, yet was not selected."""
     CONSTANT = "constant"
 
 
@@ -82,7 +77,7 @@ class Judgment:
 
     @property
     def used(self) -> tuple[str, ...]:
-        return self.models[REDUCED].findings if self.explanation else ()
+        return self.models[Method.USED].findings if self.explanation else ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,8 +108,8 @@ def hold_out(readings: Readings, fold: Fold, methods: Sequence[Method]) -> HeldO
     train, unseen = readings.rows(fold[0]), readings.values[fold[1]]
     selections = {m: tuple(sorted(columns)) for m, columns in _select(train, methods).items()}
     machines = {columns: fit_svm(train, columns) for columns in set(selections.values())}
-    reduced = machines[selections[REDUCED]]
-    tree = Tree(train, selections[REDUCED], reduced.leaning(train.values))
+    reduced = machines[selections[Method.USED]]
+    tree = Tree(train, selections[Method.USED], reduced.leaning(train.values))
     outputs = {m: machines[columns].output(unseen).round(9) for m, columns in selections.items()}
     return HeldOut(fold[1], outputs, reduced.leaning(unseen), tree.predict(unseen))
 
@@ -131,7 +126,7 @@ def fit(readings: Readings, methods: Sequence[Method], resamples: int) -> Fitted
         method: {name: count / resamples for name, count in counts.most_common()}
         for method, counts in chosen.items()
     }
-    return Fitted(selections, stability, fit_svm(readings, tuple(sorted(selections[REDUCED]))))
+    return Fitted(selections, stability, fit_svm(readings, tuple(sorted(selections[Method.USED]))))
 
 
 def conclude(readings: Readings, fitted: Fitted, folds: Sequence[HeldOut]) -> Judgment:
@@ -145,16 +140,16 @@ def conclude(readings: Readings, fitted: Fitted, folds: Sequence[HeldOut]) -> Ju
         )
         for method, columns in fitted.selections.items()
     }
-    used = fitted.selections[REDUCED]
-    gap = models[Method.ALL].auc.value - models[REDUCED].auc.value
+    used = fitted.selections[Method.USED]
+    gap = models[Method.ALL].auc.value - models[Method.USED].auc.value
     incomplete = (
         models[Method.ALL].auc.low > 0.5
         and gap >= NOTABLE_AUC_GAP
-        and compare_aucs(verdicts, outputs[Method.ALL], outputs[REDUCED])[1] < 0.05
+        and compare_aucs(verdicts, outputs[Method.ALL], outputs[Method.USED])[1] < 0.05
     )
     # Among dozens of findings one will often go with a coin toss, in the test folds as much as in
     # the training folds. The machine on all findings selects nothing, and is not fooled by it.
-    if not used or not all(models[method].auc.low > 0.5 for method in (Method.ALL, REDUCED)):
+    if not used or not all(models[method].auc.low > 0.5 for method in (Method.ALL, Method.USED)):
         return Judgment(models, {}, None, incomplete)
     svm = np.concatenate([fold.svm_leanings for fold in folds])
     tree = np.concatenate([fold.tree_leanings for fold in folds])
@@ -174,6 +169,7 @@ def _select(
         Method.HITON_PC: lambda: search.parents_and_children(verdict),
         Method.HITON_MB: lambda: search.markov_blanket(verdict),
         Method.RFE: lambda: rfe(readings, rfe_size),
+        Method.USED: lambda: search.completed(verdict),
     }
     return {method: ways[method]() for method in methods}
 
@@ -185,8 +181,6 @@ def _influences(readings: Readings, used: Columns) -> dict[str, Influence]:
         if column in used or column not in varying:
             return Influence(Role.USED if column in used else Role.CONSTANT)
         separator = search.smallest_separator(verdict, column, used)
-        if separator is None:
-            return Influence(Role.POSSIBLY_USED)
         role = Role.REDUNDANT if separator else Role.NO_INFLUENCE
         return Influence(role, readings.names(separator))
 

@@ -6,11 +6,9 @@ from functools import partial
 from typing import Any
 
 import sklearn
-from joblib import Parallel, cpu_count, delayed, parallel_config
 
 from rascan.companions.melanoma.judgment import (
     OUTER_FOLDS,
-    REDUCED,
     RESAMPLES,
     Judgment,
     Method,
@@ -21,6 +19,7 @@ from rascan.companions.melanoma.judgment import (
 )
 from rascan.companions.melanoma.study import Reader, Study
 from rascan.companions.melanoma.svm import Svm
+from rascan.core.parallel import run_all
 from rascan.core.progress import Progress, no_progress
 
 MIN_LESIONS = 30
@@ -52,18 +51,15 @@ def model_readers(
     readers: Sequence[Reader], *, compare_methods: bool, progress: Progress = no_progress
 ) -> dict[str, ReaderModel]:
     """Without `compare_methods`, the same rules come sooner, with no other method or stability."""
-    methods = tuple(Method) if compare_methods else (Method.ALL, REDUCED)
+    methods = tuple(Method) if compare_methods else (Method.ALL, Method.USED)
     tasks: list[Callable[[], Any]] = []
     for readings in (reader.readings for reader in readers):
         tasks.append(partial(fit, readings, methods, RESAMPLES if compare_methods else 0))
         tasks += [partial(hold_out, readings, fold, methods) for fold in outer_folds(readings)]
     cells = len(methods) * sum(reader.readings.values.size for reader in readers)
-    n_jobs = min(cpu_count(), len(readers) + 1) if cells > _CELLS_WORTH_WORKERS else 1
-    results = []
-    with parallel_config("loky", n_jobs=n_jobs, inner_max_num_threads=1):
-        for result in Parallel(return_as="generator")(map(delayed(_unchecked), tasks)):
-            results.append(result)
-            progress(len(results), len(tasks))
+    results = run_all(
+        [partial(_unchecked, task) for task in tasks], progress, cells > _CELLS_WORTH_WORKERS
+    )
     models = {}
     for i, reader in enumerate(readers):
         fitted, *folds = results[i * (1 + OUTER_FOLDS) : (i + 1) * (1 + OUTER_FOLDS)]

@@ -16,6 +16,8 @@ Mask = NDArray[np.bool_]
 NOT_DETERMINED = "not determined"
 MAX_GRADES = 6
 """Numbers with more distinct values than this are a measurement, with fewer an ordinal scale."""
+_CHANCE_PICKS = 0.25
+"""Tests get stricter with more findings, so that no more than this many pass one by chance."""
 
 
 class Kind(StrEnum):
@@ -77,4 +79,6 @@ class Readings:
             for finding, column in zip(self.findings, self.values.T, strict=True)
         ]
         codes = [categories(column) for column in (*columns, self.verdicts.astype(float))]
-        return BlanketSearch(np.array(codes, np.uint8), ALPHA)
+        return BlanketSearch(
+            np.array(codes, np.uint8), min(ALPHA, _CHANCE_PICKS / len(codes)), sink=True
+        )

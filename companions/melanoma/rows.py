@@ -1,111 +1,76 @@
-"""Choosing a table's rows, and reading a column as a yes or a no."""
+"""Which reader and lesion each row of a table is about."""
 
-import difflib
 import re
-from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from rascan.companions.melanoma.readings import Mask
+from rascan.companions.melanoma.readings import Mask, Readings
 from rascan.core.errors import InputError
+from rascan.core.folds import Rows
 from rascan.core.tables import Table
 from rascan.core.tables.cells import folded
 from rascan.core.tables.table import listed
 
-_CONDITION = re.compile(r"(?P<column>.+?)\s*(?P<sign>!=|==?)\s*(?P<value>.*)", re.DOTALL)
+SINGLE_READER = "the reader"
 
 
-def matching(table: Table, column: str, values: Iterable[str]) -> Mask:
-    """Rows whose cell is one of the values. `*` stands for any text, and "" for an empty cell."""
-    cells = table.categories(column)
-    found = np.zeros(len(table), bool)
-    for value in values:
-        if "*" in value:
-            pattern = re.sub(r"[\[?]", r"[\g<0>]", folded(value))
-            fitting = [text for text in cells.cat.categories if fnmatchcase(folded(text), pattern)]
-            found |= cells.isin(fitting).to_numpy()
-        elif value:
-            found |= table.matches(column, value).to_numpy(bool, na_value=False)
-        else:
-            found |= cells.isna().to_numpy()
-    return found
+@dataclass(frozen=True, eq=False)
+class Named:
+    names: list[str]
+    """As people sort them: 2 before 10."""
+    of_row: Rows
+    """Each row's place among the names."""
+
+    @classmethod
+    def by(cls, table: Table, column: str | None, otherwise: list[str]) -> "Named":
+        cells = table.categories(column).tolist() if column else otherwise
+        names = sorted(set(cells), key=lambda name: (_natural(folded(name)), name))
+        return cls(names, pd.Index(names).get_indexer(pd.Index(cells)))
+
+    def at(self, row: int) -> str:
+        return self.names[int(self.of_row[row])]
 
 
-def values_in(table: Table, column: str, rows: Mask | slice = slice(None)) -> list[str]:
-    """The different values of a column, commonest first."""
-    counts = table.categories(column)[rows].value_counts()
-    return [str(value) for value in counts.index[counts > 0]]
-
-
-def select_rows(table: Table, conditions: Sequence[str]) -> Table:
-    """Apply conditions such as `reading=1` and `reader!=reader 6`.
-
-    A row must meet them all, except that several `=` on one column are alternatives.
-    """
-    wanted: dict[str, Mask] = {}
-    keep = np.ones(len(table), bool)
-    for condition in conditions:
-        if not (parts := _CONDITION.fullmatch(condition.strip())):
-            raise InputError(f"{condition!r} is no condition. Write COLUMN=VALUE or COLUMN!=VALUE.")
-        column, value = table.column(parts["column"]), parts["value"]
-        found = matching(table, column, [value])
-        if value and not found.any():
-            raise no_such_value(table, column, value)
-        if parts["sign"] == "!=":
-            keep &= ~found
-        else:
-            wanted[column] = wanted.get(column, found) | found
-    table = table.where(np.all([keep, *wanted.values()], axis=0))
-    if not len(table):
-        reason = "that meet all the conditions" if conditions else "below its header"
-        raise InputError(f"{table.path} has no rows {reason}.")
-    return table
-
-
-def positive_rows(table: Table, column: str, positive: Sequence[str]) -> Mask:
-    """Like `matching`, where any other text will count as negative: so a typo is refused."""
-    for value in positive:
-        if not matching(table, column, [value]).any():
-            raise no_such_value(table, column, value)
-    found = matching(table, column, positive)
-    cells = table.categories(column)
-    meant = [folded(value) for value in values_in(table, column, found)]
-    for text, count in cells[~found].value_counts().items():
-        if 0 < count <= max(2, found.sum() // 50) and _is_typo(folded(str(text)), meant):
-            line = table.lines[(cells == text).to_numpy()][0]
-            raise InputError(
-                f"{table.path}, line {line}, column {table.column(column)!r}: {text!r} looks like "
-                f"a slip for {listed(positive, ' or ')}. Correct it, add it to the positive "
-                "values, or leave its rows out with --where."
-            )
-    return found
-
-
-def place_of(name: str, names: list[str], what: str) -> int:
+def place_of(name: str, names: Sequence[str], what: str) -> int:
     keys = list(map(folded, names))
     if folded(name) not in keys:
         raise InputError(f"There is no {what} {name!r}. The table has {listed(names)}.")
     return keys.index(folded(name))
 
 
-def no_such_value(table: Table, column: str, value: str) -> InputError:
-    values = values_in(table, column)
-    return InputError(
-        f"No row of {table.path} has {value!r} in column {table.column(column)!r}. "
-        + (f"Its values are {listed(values)}." if values else "It is empty.")
-    )
+def lines_of(table: Table, rows: Mask) -> str:
+    lines = table.lines[rows]
+    shown = ", ".join(map(str, lines[:5])) + (", ..." if len(lines) > 5 else "")
+    return f"line {shown}" if len(lines) == 1 else f"{len(lines)} rows (lines {shown})"
 
 
-def repeats(keys: pd.DataFrame, content: pd.DataFrame) -> tuple[Mask, Mask]:
-    """Rows that copy an earlier row of the same key, and rows whose key has differing rows."""
-    copies = pd.concat([keys, content], axis=1, ignore_index=True).duplicated().to_numpy()
-    conflicts = np.zeros(len(keys), bool)
-    conflicts[~copies] = keys[~copies].duplicated(keep=False)
-    return copies, conflicts
+def without_repeats(
+    table: Table, everyone: Readings, readers: Named, lesions: Named, notes: list[str]
+) -> Mask:
+    """The rows to keep, so that each reader has one for a lesion at most."""
+    keys = np.column_stack([readers.of_row, lesions.of_row])
+    whole = pd.DataFrame(np.column_stack([keys, everyone.values, everyone.verdicts]))
+    copies, conflicts = whole.duplicated().to_numpy(), np.zeros(len(table), bool)
+    conflicts[~copies] = whole[~copies].duplicated([0, 1], keep=False)
+    if readers.names == [SINGLE_READER] and 2 * (copies | conflicts).sum() > len(table):
+        raise InputError(
+            f"Most lesions have several rows in {table.path}. Name the readers with --rater."
+        )
+    for rows, outcome in (
+        (copies, "Rows that are exact copies count once"),
+        (conflicts, "Rows that differ are all left out (pick one reading with --where)"),
+    ):
+        if rows.any():
+            first = int(np.argmax(rows))
+            notes.append(
+                f"Repeated reader and lesion, first {readers.at(first)} with lesion "
+                f"{lesions.at(first)}. {outcome}: {lines_of(table, rows)}."
+            )
+    return ~(copies | conflicts)
 
 
-def _is_typo(text: str, meant: Sequence[str]) -> bool:
-    near = difflib.get_close_matches(text, meant, cutoff=0.85)
-    return not re.search(r"\d", text) and any(abs(len(text) - len(word)) < 2 for word in near)
+def _natural(name: str) -> list[str]:
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]

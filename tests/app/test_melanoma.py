@@ -44,7 +44,7 @@ def test_json_for_a_single_reader_without_names(rascan):
     result = rascan("melanoma", "analyze", *TABLE, "--json").json
     (reader,) = result["readers"]
     models = reader["judgment"]["models"]
-    assert list(models) == ["all", "HITON-PC", "HITON-MB", "SVM-RFE"]
+    assert list(models) == ["all", "HITON-PC", "HITON-MB", "SVM-RFE", "used"]
     assert set(models["HITON-PC"]["findings"]) == {"Streaks", "Whitish veil"}
     assert models["HITON-PC"]["auc"]["value"] == 1
     assert result["agreement"] is None

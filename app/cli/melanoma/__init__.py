@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from rascan.cli.destinations import check_outputs, write_report
 from rascan.cli.options import PATH, Function, common_options
 from rascan.cli.output import print_json, progress, say
 from rascan.core.errors import InputError
@@ -73,8 +74,8 @@ def analyze(table: Path, report: Path | None, as_json: bool, **reading: Any) -> 
     TABLE has one row for each reader and lesion: the findings, the reader's verdict, and
     histology if it is known.
     """
-    if report:
-        _check_report_path(report, table)
+    guidelines = [Path(text.split("=")[-1]) for text in reading["guidelines"]]
+    check_outputs([table, *guidelines], [report])
     study = _load(table, **reading)
     from rascan.cli.melanoma.summary import print_analysis
     from rascan.companions.melanoma import analysis
@@ -83,10 +84,8 @@ def analyze(table: Path, report: Path | None, as_json: bool, **reading: Any) -> 
         result = analysis.analyze(study, advance)
     if report:
         from rascan.reports.melanoma import melanoma_report
-        from rascan.reports.page import save
 
-        save(report, melanoma_report(result))
-        say(f"Wrote {report}.")
+        write_report(report, melanoma_report(result))
     (print_json if as_json else print_analysis)(result)
 
 
@@ -143,11 +142,3 @@ def _load(path: Path, sheet: str | None, **layout: Any) -> "Study":
     for note in study.notes:
         say(note)
     return study
-
-
-def _check_report_path(report: Path, table: Path) -> None:
-    """Before the wait rather than after it."""
-    if report.suffix.lower() not in (".html", ".htm") or report.resolve() == table.resolve():
-        raise InputError(f"The report is a web page: give it a name ending in .html, not {report}.")
-    if not report.parent.is_dir():
-        raise InputError(f"There is no folder {report.parent} for the report.")

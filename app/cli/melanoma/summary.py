@@ -83,7 +83,7 @@ def print_planted(file: Path) -> None:
 
 
 def _print_reader(reader: "ReaderResult", verdicts: tuple[str, str]) -> None:
-    from rascan.companions.melanoma.judgment import REDUCED, Role
+    from rascan.companions.melanoma.judgment import Method, Role
 
     _heading(reader.name)
     if reader.not_modelled:
@@ -91,10 +91,10 @@ def _print_reader(reader: "ReaderResult", verdicts: tuple[str, str]) -> None:
     for note in reader.notes:
         _line(note, 2)
     if (judgment := reader.judgment) and (explanation := judgment.explanation):
-        stability = judgment.models[REDUCED].stability
+        stability = judgment.models[Method.USED].stability
         used = (f"{name} ({stability.get(name, 0):.0%})" for name in judgment.used)
         _list("Uses (share of resamples)", used)
-        for role in Role.POSSIBLY_USED, Role.REDUNDANT, Role.NO_INFLUENCE:
+        for role in Role.REDUNDANT, Role.NO_INFLUENCE:
             names = (name for name, found in judgment.influences.items() if found.role is role)
             _list(role.capitalize(), names)
         _line(f"Rules (R² {explanation.r_squared:.2f} against the model on unseen lesions):", 2)
@@ -109,7 +109,9 @@ def _print_compliance(compliance: "Compliance") -> None:
     _line(f"Declares: {compliance.guideline}", 2)
     _list("Named but not seen to be used", compliance.named_but_unused, 4)
     _list("Used but not named", compliance.used_but_not_named, 4)
-    _list("Not in the table", compliance.not_recorded, 4)
+    _list("Criteria with no finding used", compliance.criteria_unused, 4)
+    absent = (title for title in compliance.not_recorded if title not in compliance.score_lacks)
+    _list("Not in the table", absent, 4)
     _list("No score, for want of", compliance.score_lacks, 4)
     if (score := compliance.score) and score.lesions:
         followed = _interval(score.followed, ".0%")

@@ -1,5 +1,7 @@
 """The whole analysis on the synthetic study, against what was planted in it."""
 
+import math
+
 import pytest
 
 from rascan.companions.melanoma import modelling
@@ -18,7 +20,7 @@ def analysis(tmp_path_factory):
     study = study_of(example_study(), tmp_path_factory.mktemp("example"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(modelling, "RESAMPLES", 5)
-        patch.setattr(modelling, "cpu_count", lambda: 1)
+        patch.setattr(modelling, "_CELLS_WORTH_WORKERS", math.inf)
         return analyze(study)
 
 
@@ -51,7 +53,7 @@ def check_rules(analysis):
         assert found == set(map(in_words, planted.rule))
         assert judgment.explanation.r_squared > 0.85
         assert all(model.auc.value > 0.8 for model in judgment.models.values())
-        assert min(judgment.models[Method.HITON_PC].stability[n] for n in judgment.used) >= 0.6
+        assert min(judgment.models[Method.USED].stability[n] for n in judgment.used) >= 0.6
     influences = analysis.readers[3].judgment.influences
     assert influences["Min-diameter"].redundant_with == ("Max-diameter",)
     assert influences["Gender"].role is Role.NO_INFLUENCE
@@ -68,6 +70,7 @@ def check_compliance(first, _second, _third, fourth, fifth, _sixth):
     assert first.used_but_not_named == ("Evolution",)
     assert fourth.used_but_not_named == ("Max-diameter",)
     assert {"Asymmetry", "Irregular border", "Evolution"} <= set(fifth.named_but_unused)
+    assert fifth.criteria_unused == ("Asymmetry", "Border", "Evolution")
     assert fifth.used_but_not_named == ()
 
 

@@ -6,6 +6,7 @@ from sklearn.feature_selection import RFE
 from sklearn.svm import SVC, LinearSVC
 
 from rascan.companions.melanoma import judgment, svm
+from rascan.companions.melanoma.independence import GSquared
 from rascan.companions.melanoma.judgment import Influence, Method, Role
 from rascan.companions.melanoma.readings import Finding, Kind, Readings
 from rascan.companions.melanoma.rules import Regions
@@ -54,7 +55,7 @@ def test_used_redundant_ignored_and_constant_are_told_apart():
     echo = used ^ (rng.random(200) < 0.2)
     values = np.column_stack([used, echo, ignored, np.zeros(200)])
     readings = binary_readings(values, used ^ (rng.random(200) < 0.05))
-    methods = Method.ALL, Method.HITON_PC
+    methods = Method.ALL, Method.USED
     folds = [judgment.hold_out(readings, fold, methods) for fold in judgment.outer_folds(readings)]
     result = judgment.conclude(readings, judgment.fit(readings, methods, 0), folds)
     assert result.influences == {
@@ -63,6 +64,24 @@ def test_used_redundant_ignored_and_constant_are_told_apart():
         "f2": Influence(Role.NO_INFLUENCE),
         "f3": Influence(Role.CONSTANT),
     }
+
+
+def test_a_reader_who_adds_up_small_points_keeps_findings_that_hiton_pc_loses():
+    values = np.random.default_rng(0).random((177, 24)) < 0.4
+    search = binary_readings(values, values[:, :7] @ [2, 2, 2, 1, 1, 1, 1] >= 4).blanket_search()
+    assert len(search.parents_and_children(24)) < 6
+    assert sorted(search.completed(24)) == list(range(7))
+
+
+def test_findings_that_all_go_together_cost_few_tests_and_are_not_all_called_used(monkeypatch):
+    rng, tests, test = np.random.default_rng(0), [], GSquared.test
+    monkeypatch.setattr(GSquared, "test", lambda *args: tests.append(1) or test(*args))
+    values = 0.8 * rng.normal(size=(1770, 1)) + rng.normal(size=(1770, 24)) > 0.3
+    search = binary_readings(values, values[:, :12].sum(axis=1) > 4).blanket_search()
+    assert len(search.markov_blanket(24)) > 20
+    assert len(tests) < 1500  # every set of three, for every member, would be 50,000
+    assert len(used := search.completed(24)) >= 6
+    assert max(used) < 12
 
 
 FINDINGS = (

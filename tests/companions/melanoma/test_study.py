@@ -1,16 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from rascan.companions.melanoma import study as study_module
 from rascan.companions.melanoma.agreement import kappas, measure_accuracy, measure_agreement
 from rascan.companions.melanoma.readings import Kind
-from rascan.companions.melanoma.rows import select_rows
 from rascan.companions.melanoma.vocabulary import name_key
 from rascan.core.errors import InputError
-from rascan.core.tables import read_table
 from tests.companions.melanoma.studies import sheet, study_of
 
 
@@ -142,26 +138,46 @@ def test_a_mistyped_verdict_does_not_count_as_benign(tmp_path):
         study_of(frame, tmp_path)
 
 
+def test_a_verdict_that_is_neither_does_not_count_as_benign(tmp_path):
+    verdicts = cycle("melanoma", "nevus", "Melanoma in situ", "unsure", "not melanoma", "BCC")
+    frame = sheet().assign(verdict=verdicts)
+    study = study_of(frame, tmp_path, positive=("melanoma",))
+    assert study.readers[0].readings.verdicts.tolist() == [True, False, False, False] * 10
+    assert "neither clearly positive nor negative: 10 rows" in said(study)
+    wider = study_of(frame, tmp_path, positive=("melanoma*", "unsure"))
+    assert wider.readers[0].readings.verdicts.sum() == 30
+
+
+@pytest.mark.parametrize(
+    ("layout", "expected"),
+    [
+        ({}, [1, 1, 1, 0, 0, np.nan]),
+        ({"truth_positive": ("melanoma",)}, [1, np.nan, 0, 0, 0, np.nan]),
+    ],
+)
+def test_histology_in_a_pathologists_words(tmp_path, layout, expected):
+    words = "Melanoma", "nodular melanoma", "malignant", "nevus", "no malignancy", "not excised"
+    study = study_of(sheet().assign(histology=cycle(*words)), tmp_path, **layout)
+    assert study.histology[:6] == pytest.approx(expected, nan_ok=True)
+
+
+def test_melanoma_is_not_guessed_to_confirm_a_benign_verdict(tmp_path):
+    frame = sheet().assign(histology=cycle("melanoma", "nevus"))
+    study = study_of(frame, tmp_path, positive=("benign",))
+    assert study.histology is None
+    assert "--truth-positive" in said(study)
+
+
+def test_an_objective_finding_that_differs_between_readers_is_pointed_out(tmp_path):
+    frame = two_readers().assign(sex=[*cycle("f", "m"), "m", *cycle("f", "m")[1:]])
+    notes = said(study_of(frame, tmp_path))
+    assert "'sex' should be the same for all readers, but differs for lesion 'L0'." in notes
+
+
 def test_too_many_lesions_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(study_module, "MAX_LESIONS", 59)
     with pytest.raises(InputError, match="the limit is 59"):
         study_of(sheet(), tmp_path)
-
-
-@pytest.fixture(scope="module")
-def table(tmp_path_factory):
-    path = tmp_path_factory.mktemp("rows") / "rows.csv"
-    path.write_text("a,b\n1,x\n2,[y]\n3,\n")
-    return read_table(path)
-
-
-@given(st.text("ab=!*[]1xy? ", max_size=8))
-def test_any_condition_selects_rows_or_is_refused(table, condition):
-    try:
-        rows = select_rows(table, [condition])
-    except InputError:
-        return
-    assert 1 <= len(rows) <= 3
 
 
 def test_kappas_match_r(reference_data, tmp_path):

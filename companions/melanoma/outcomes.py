@@ -1,0 +1,116 @@
+"""The reader's verdict and the histology, each read as a yes or a no."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from rascan.companions.melanoma.columns import undetermined_except
+from rascan.companions.melanoma.layout import Layout
+from rascan.companions.melanoma.readings import Mask
+from rascan.companions.melanoma.rows import Named, lines_of
+from rascan.core.errors import InputError
+from rascan.core.frame import Floats
+from rascan.core.tables import Table
+from rascan.core.tables.cells import folded
+from rascan.core.tables.choosing import matching, positive_rows, values_in
+from rascan.core.tables.table import listed
+
+_MALIGNANT = ("melanoma", "malignant", "malignancy")
+_BENIGN = re.compile(r"benign|na?ev(us|i)|^(no|0|false)$")
+_NEGATION = re.compile(r"\b(no|not|non|without|negative|excluded|ruled out|unlikely|free)\b")
+_NO_HISTOLOGY = dict.fromkeys(("none", "no biopsy", "not biopsied", "not excised"), "")
+
+
+def rows_with_a_verdict(table: Table, layout: Layout, notes: list[str]) -> Table:
+    """Those that also say who read, and which lesion."""
+    table = table.reworded(undetermined_except(layout.positive), [layout.judgment])
+    for column in filter(None, (layout.judgment, layout.rater, layout.case)):
+        empty = table.text(column).isna().to_numpy()
+        if empty.all():
+            raise InputError(f"Column {column!r} of {table.path} is empty in the rows chosen.")
+        if empty.any():
+            notes.append(f"Left out, with no definite {column!r}: {lines_of(table, empty)}.")
+        table = table.where(~empty)
+    doubtful = _doubtful(table, layout.judgment, layout.positive)
+    if doubtful.any():
+        notes.append(
+            f"Left out, as neither clearly positive nor negative: {lines_of(table, doubtful)} with "
+            f"{listed(values_in(table, layout.judgment, doubtful))}. To count them, add them to "
+            "--positive, where * stands for any text."
+        )
+    return table.where(~doubtful)
+
+
+def read_verdicts(table: Table, layout: Layout, notes: list[str]) -> tuple[Mask, tuple[str, str]]:
+    """Which rows are positive, and what to call the negative and the positive verdict."""
+    verdicts = positive_rows(table, layout.judgment, layout.positive)
+    negatives, positives = (values_in(table, layout.judgment, v) for v in (~verdicts, verdicts))
+    if len(negatives) > 1 or len(positives) > 1:
+        notes.append(f"Positive verdicts: {listed(positives)}. Negative: {listed(negatives)}.")
+    if len(positives) > 1:
+        positives = [" or ".join(value.strip("* ") for value in layout.positive)]
+    names = negatives[0] if len(negatives) == 1 else f"not {positives[0]}", positives[0]
+    if len(names[1]) < 3 or folded(names[1]) in ("yes", "true", "false"):
+        names = f"{layout.judgment} {names[0]}", f"{layout.judgment} {names[1]}"
+    return verdicts, names
+
+
+def read_histology(table: Table, layout: Layout, lesions: Named, notes: list[str]) -> Floats | None:
+    """For each lesion 1, 0, or NaN where it is unknown."""
+    if not (column := layout.truth):
+        return None
+    table = table.reworded(undetermined_except(layout.truth_positive) | _NO_HISTOLOGY, [column])
+    if not (positive := layout.truth_positive or _positive_histology(table, column, layout)):
+        notes.append(
+            f"No sensitivity or specificity: say with --truth-positive which values of {column!r} "
+            f"are positive. It has {listed(values_in(table, column)) or 'none'}."
+        )
+        return None
+    found, doubtful = positive_rows(table, column, positive), _doubtful(table, column, positive)
+    known = table.text(column).notna().to_numpy() & ~doubtful
+    positives, negatives = (values_in(table, column, rows) for rows in (found, known & ~found))
+    if set(map(folded, positives)) != set(map(folded, layout.positive)) or len(negatives) > 1:
+        notes.append(f"Positive in {column!r}: {listed(positives)}. Negative: {listed(negatives)}.")
+    if doubtful.any():
+        notes.append(
+            f"Taken as unknown in {column!r}, unless added to --truth-positive: "
+            f"{listed(values_in(table, column, doubtful))}."
+        )
+    by_lesion = pd.Series(np.where(known, found, np.nan)).groupby(lesions.of_row)
+    low, high = by_lesion.min().to_numpy(), by_lesion.max().to_numpy()
+    if torn := [lesions.names[i] for i in np.flatnonzero(low < high)]:
+        notes.append(f"Rows disagree on {column!r} for lesion {listed(torn)}: taken as unknown.")
+    return np.where(low == high, low, np.nan)
+
+
+def _positive_histology(table: Table, column: str, layout: Layout) -> list[str]:
+    """The values that name the positive verdict, as "nodular melanoma" names "melanoma"."""
+    verdict = folded(" ".join(layout.positive))
+    same = matching(table, column, layout.positive) | _naming(table, column, layout.positive)
+    if any(word in verdict for word in _MALIGNANT) and not _NEGATION.search(verdict):
+        same |= _naming(table, column, _MALIGNANT)
+    if not same.any() and not _BENIGN.search(verdict) and not _NEGATION.search(verdict):
+        same = _naming(table, column, _MALIGNANT) | matching(table, column, ["yes"])
+    return values_in(table, column, same)
+
+
+def _doubtful(table: Table, column: str, positive: Sequence[str]) -> Mask:
+    """Rows such as "melanoma in situ" or "nevus/melanoma", where "melanoma" is positive."""
+    others = ~matching(table, column, [*positive, ""])
+    doubtful = others & _naming(table, column, positive)
+    return doubtful if (others & ~doubtful).any() else np.zeros(len(table), bool)
+
+
+def _naming(table: Table, column: str, values: Iterable[str]) -> Mask:
+    """Rows whose text holds one of the values as whole words, and does not deny it."""
+    words = [re.escape(word) for value in values if len(word := folded(value.strip("*"))) > 3]
+    cells = table.categories(column)
+    naming = [
+        text
+        for text in cells.cat.categories
+        for plain in [folded(text).replace("_", " ")]
+        if any(re.search(rf"\b{word}\b", plain) for word in words) and not _NEGATION.search(plain)
+    ]
+    return cells.isin(naming).to_numpy()
