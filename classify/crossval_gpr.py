@@ -24,7 +24,8 @@ class CrossvalGPR(GaussianProcessRegression):
     MAX_ROWS = 2000
 
     def _fit(self, points: Floats, targets: Floats, groups: Groups | None) -> None:
-        self.candidates_ = LENGTH_SCALES * np.sqrt(max(np.count_nonzero(self.scaling_.factor), 1))
+        columns = int(np.count_nonzero(self.scaling_.factor))
+        self.candidates_ = LENGTH_SCALES * np.sqrt(max(columns, 1))
         exponents = -0.5 * squared_distances(points, points)
         held_out = HeldOut(groups)
         weights, predictions = [], []

@@ -3,12 +3,11 @@
 import numpy as np
 
 from rascan.classify.change import DEFAULT_FORM, INPUT_NAMES, Form
-from rascan.classify.kernel import squared_distances
+from rascan.classify.familiarity import reach
 from rascan.classify.model import Model
 from rascan.classify.repeatability import Repeatability
 from rascan.classify.study import Study
 from rascan.core.errors import InputError
-from rascan.core.frame import Floats
 from rascan.features import FEATURE_VERSION
 
 
@@ -35,19 +34,6 @@ def fit_model(study: Study, name: str, form: Form = DEFAULT_FORM) -> Model:
         relevance=dict(zip(INPUT_NAMES, estimator.relevance_.tolist(), strict=True)),
         mean=estimator.mean_,
         sigmoid=estimator.sigmoid_,
-        reach=_reach(estimator.mean_.points),
+        reach=reach(estimator.mean_.points),
         repeatability=Repeatability.from_repeats(study.repeats),
     )
-
-
-def _reach(points: Floats) -> float:
-    """Half as far again as all but the loneliest twentieth of changes lie from a neighbour.
-
-    Not the very loneliest: one mistyped circumference would then make everything familiar.
-    """
-    distinct = np.unique(points, axis=0)
-    if len(distinct) < 2:
-        return 0.0
-    distances = squared_distances(distinct, distinct)
-    np.fill_diagonal(distances, np.inf)
-    return 1.5 * float(np.sqrt(np.quantile(distances.min(axis=1), 0.95, method="lower")))

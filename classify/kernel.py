@@ -26,9 +26,10 @@ def gaussian_kernel(a: Floats, b: Floats, log_variance: float = 0.0) -> Floats:
     left[:, 2:], right[2:] = a, b.T
     left[:, 0] = log_variance - 0.5 * np.einsum("ij,ij->i", a, a)
     right[1] = -0.5 * np.einsum("ij,ij->i", b, b)
-    exponents = left @ right
+    exponents: Floats = left @ right
     # Denormal numbers would slow every later step a hundredfold.
-    return np.exp(exponents.clip(-60, log_variance, out=exponents), out=exponents)
+    exponents.clip(-60, log_variance, out=exponents)
+    return np.exp(exponents, out=exponents)
 
 
 def logistic(log_odds: Floats) -> Floats:

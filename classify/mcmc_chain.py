@@ -84,7 +84,7 @@ class Chain:
             kick = (end.gradient()[:-1] + prior.gradient(logs)) @ stride / 2
             momentum = momentum + kick
         after = end.log_likelihood + prior.log_density(logs) - momentum @ momentum / 2
-        acceptance = math.exp(min(after - before, 0))
+        acceptance = math.exp(min(float(after - before), 0.0))
         if rng.random() >= acceptance:
             return acceptance, start
         self.logs = logs

@@ -6,10 +6,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from rascan.classify.change import Change, Form, LengthUnit
-from rascan.classify.kernel import KernelSum, logistic, squared_distances
+from rascan.classify.familiarity import distance_to_nearest
+from rascan.classify.kernel import KernelSum, logistic
 from rascan.classify.probability import Sigmoid
 from rascan.classify.repeatability import Repeatability
 from rascan.core.errors import InputError
@@ -69,8 +68,8 @@ class Model:
 
     def is_familiar(self, change: Change) -> bool:
         """Whether some training change was like this one, in every input, relevant or not."""
-        scaled = self.mean.scaling(self.inputs(change)[None])
-        return bool(np.sqrt(squared_distances(scaled, self.mean.points).min()) <= self.reach)
+        scaled = self.mean.scaling(self.inputs(change))
+        return distance_to_nearest(scaled, self.mean.points) <= self.reach
 
     def save(self, path: Path | str) -> None:
         from rascan.classify.model_file import write_model

@@ -42,3 +42,10 @@ def made_up_study(joints=72, improved_share=0.64, mislabelled=0.08, seed=0, repe
         groups.append([before, scan(2, rng, transparency)])
     patients = [f"P{joint % 22:02}" for joint in range(joints)]
     return Study(changes, improved, patients, groups if repeats else (), simulated=True)
+
+
+def two_classes(rows, columns=3, noise=0.5, seed=0):
+    """A table whose first column alone decides the class, blurred by `noise`."""
+    rng = np.random.default_rng(seed)
+    table = rng.normal(size=(rows, columns))
+    return table, table[:, 0] + noise * rng.normal(size=rows) > 0

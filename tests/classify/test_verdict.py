@@ -1,0 +1,139 @@
+"""From a study to a model to a verdict."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import logit
+
+from rascan.classify import FORMS, BayesianGPR, Change, Repeatability, fit_model, judge
+from rascan.classify.probability import Sigmoid
+from rascan.core.errors import InputError
+from tests.classify.studies import TYPICAL, made_up_study, scan
+
+STUDY = made_up_study()
+BETTER, WORSE = Change(scan(2), scan(0.8)), Change(scan(2), scan(2.7))
+
+
+@pytest.fixture(scope="module", params=FORMS)
+def model(request):
+    return fit_model(STUDY, "site", request.param)
+
+
+@pytest.fixture(scope="module", params=FORMS)
+def optimist(request):
+    """Trained where nine joints in ten were called improved, whatever their scans showed."""
+    study = replace(STUDY, improved=[row % 10 > 0 for row in range(72)])
+    return fit_model(study, "optimist", request.param)
+
+
+def test_the_model_predicts_as_its_estimator_and_says_what_it_saw(model):
+    inputs = STUDY.inputs(model.form)
+    estimator = BayesianGPR().fit(inputs, STUDY.improved, groups=STUDY.patients)
+    chances = [model.probability(change) for change in STUDY.changes]
+    assert chances == pytest.approx(estimator.predict_proba(inputs)[:, 1])
+    summary = {"patients": 22, "joints": 72, "improved": sum(STUDY.improved), "simulated": True}
+    assert summary.items() <= model.to_json().items()
+
+
+def test_loading_and_judging_import_no_heavy_library():
+    script = f"""
+import sys
+from rascan.classify import Change, demo_model, judge
+judge(Change({TYPICAL}, {TYPICAL | {"peak": 150}}), demo_model())
+print(*{{"matplotlib", "pandas", "scipy", "sklearn"}} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
+
+
+def test_a_study_of_one_class_is_refused():
+    with pytest.raises(InputError, match="there are 72 and 0"):
+        fit_model(replace(STUDY, improved=[True] * 72), "site")
+
+
+def test_clear_changes_get_clear_verdicts(model):
+    assert judge(BETTER, model).outcome == "improved"
+    assert judge(BETTER, model).probability == model.probability(BETTER)
+    assert judge(WORSE, model).outcome == "not improved"
+
+
+@pytest.mark.parametrize(("factor", "direction"), [(1.2, "rose"), (0.8, "fell")])
+def test_the_driver_is_the_input_that_moved(model, factor, direction):
+    before = scan(2)
+    change = Change(before, before | {"curvature": before["curvature"] * factor})
+    gain = logit(model.probability(change)) - logit(model.probability(Change(before, before)))
+    (driver,) = judge(change, model).drivers
+    assert str(driver) == f"curvature {direction} ({'for' if gain > 0 else 'against'} improvement)"
+    assert driver.log_odds == pytest.approx(gain, abs=1e-3)
+
+
+@given(inflammation=st.floats(0, 3), transparency=st.floats(1e-3, 1e3))
+def test_a_scan_against_itself_is_never_improved(optimist, inflammation, transparency):
+    same = scan(inflammation, transparency=transparency)
+    assert optimist.probability(Change(same, same)) > 0.6
+    assert judge(Change(same, same), optimist).outcome == "not improved"
+
+
+@pytest.mark.parametrize("has_repeats", [True, False])
+def test_repeats_are_rarely_improved_even_if_most_training_joints_were(optimist, has_repeats):
+    model = optimist if has_repeats else replace(optimist, repeatability=None)
+    rng = np.random.default_rng(1)
+    verdicts = [judge(Change(scan(2, rng), scan(2, rng)), model) for _ in range(500)]
+    assert sum(verdict.outcome == "improved" for verdict in verdicts) < 10
+
+
+def test_as_repeats_scatter_more_the_same_change_becomes_doubtful_and_then_nothing(model):
+    covariance = model.repeatability.covariance
+    stations = [Repeatability(covariance * size**2, 50) for size in np.geomspace(1, 30, 40)]
+    verdicts = [judge(BETTER, model, station) for station in stations]
+    outcomes = list(dict.fromkeys(verdict.outcome for verdict in verdicts))
+    assert outcomes == ["improved", "inconclusive", "not improved"]
+    assert all("this station's repeat scans" in verdict.reason for verdict in verdicts)
+
+
+def test_the_reason_names_the_repeats_that_were_used(model):
+    assert "simulated repeat scans" in judge(BETTER, model).reason
+    assert "training repeat scans" in judge(BETTER, replace(model, simulated=False)).reason
+    assert "assumed" in judge(Change(scan(), scan()), replace(model, repeatability=None)).reason
+
+
+def test_an_even_chance_is_inconclusive(model):
+    verdict = judge(BETTER, replace(model, sigmoid=Sigmoid(0.01, 0)))
+    assert verdict.outcome == "inconclusive"
+    assert "about as often as not" in verdict.reason
+
+
+@pytest.mark.parametrize("strange", [{"peak": 1e4}, {"skewness": 2}, {"circumference": 40}])
+def test_a_change_unlike_any_in_training_is_inconclusive(model, strange):
+    verdict = judge(Change(scan(2), scan(0.8) | strange), model)
+    assert (verdict.outcome, verdict.drivers) == ("inconclusive", ())
+    assert "unlike any" in verdict.reason
+
+
+def test_one_wild_training_change_does_not_make_everything_familiar():
+    wild = Change(scan(2), scan(1) | {"circumference": 26})
+    model = fit_model(replace(STUDY, changes=[wild, *STUDY.changes[1:]]), "site")
+    assert model.is_familiar(BETTER)
+    assert not model.is_familiar(Change(scan(2), scan(1) | {"circumference": 40}))
+
+
+@given(st.dictionaries(st.sampled_from(list(TYPICAL)), st.floats(1e-100, 1e100)))
+def test_any_possible_change_gets_a_probability_that_agrees_with_its_outcome(model, factors):
+    followup = {name: value * factors.get(name, 1) for name, value in TYPICAL.items()}
+    verdict = judge(Change(TYPICAL, followup), model)
+    low, high = {"not improved": (0, 0.4), "inconclusive": (0.4, 0.6), "improved": (0.6, 1)}[
+        verdict.outcome
+    ]
+    assert low <= verdict.probability <= high
+
+
+def test_a_model_refuses_features_that_it_cannot_read():
+    plain = fit_model(STUDY, "site", "plain")
+    with pytest.raises(InputError, match="Train it again"):
+        judge(BETTER, replace(plain, feature_version=0))
+    with pytest.raises(InputError, match="measured in px"):
+        judge(replace(BETTER, length_unit="px"), plain)
