@@ -3,20 +3,33 @@
 Run it whenever the features or the simulator change.
 """
 
-from rascan.acquisition.simulated_study import simulated_study
-from rascan.classify import Model, fit_model
+import numpy as np
+
+from rascan.acquisition.simulated_study import SimulatedOperator, study_of, with_course
+from rascan.classify import Study, fit_model
 from rascan.classify.model import DEMO_PATH
+from rascan.device.simulated import cohort
 
-PATIENTS, JOINTS = 120, 400
+PATIENTS, JOINTS = 150, 500
 SEED = 2002
-"""One that no test or figure uses, so that they all meet people whom the model has not seen."""
+"""One that no figure uses, so that they all meet people whom the model has not seen."""
 
 
-def build() -> Model:
-    return fit_model(simulated_study(PATIENTS, JOINTS, SEED), "demo")
+def demo_study(first: int = JOINTS) -> Study:
+    """A treated cohort, in which every other joint goes from any grade to any grade instead.
+
+    Six weeks of treatment seldom bring a full recovery or a flare. Whoever tries the simulator
+    asks for just those, and a model that had not seen them would rightly refuse to judge.
+    """
+    rng = np.random.default_rng(SEED)
+    cases = list(cohort(PATIENTS, JOINTS, SEED)[:first])
+    for index in range(1, len(cases), 2):
+        before, after = rng.uniform(-0.5, 3.5, 2).clip(0, 3).tolist()
+        cases[index] = with_course(cases[index], before, after, rng)
+    return study_of(cases, SimulatedOperator(SEED))
 
 
 if __name__ == "__main__":
-    model = build()
+    model = fit_model(demo_study(), "demo")
     model.save(DEMO_PATH)
     print(f"Wrote {DEMO_PATH}: {model.joints} simulated joints of {len(model.patients)} patients.")

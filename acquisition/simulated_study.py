@@ -1,6 +1,8 @@
 """A whole study on the simulated rig, scanned and measured as a live one would be."""
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,11 +11,13 @@ from rascan.classify import Change, Study
 from rascan.core.progress import Progress, no_progress
 from rascan.device.simulated import (
     DEFAULT_POWER_MW,
+    Case,
     Examination,
     Finger,
     Sensor,
     SimulatedRig,
     cohort,
+    examined,
 )
 
 SMALL_SENSOR = Sensor(320, 256)
@@ -44,7 +48,16 @@ class SimulatedOperator:
 
     def repeat(self, examination: Examination) -> dict[str, float] | None:
         """The same finger on the same day, placed and taped anew."""
-        return self.scan(examination.finger, examination.circumference_mm)
+        return self.examine(examined(examination.finger, self._rng))
+
+
+def with_course(case: Case, before: float, after: float, rng: np.random.Generator) -> Case:
+    """The same joint on the same two days, had its inflammation been of these grades."""
+    return replace(
+        case,
+        baseline=examined(replace(case.baseline.finger, inflammation=before), rng),
+        followup=examined(replace(case.followup.finger, inflammation=after), rng),
+    )
 
 
 def simulated_study(
@@ -55,9 +68,14 @@ def simulated_study(
     sensor: Sensor = SMALL_SENSOR,
     progress: Progress = no_progress,
 ) -> Study:
+    """By default, a study shaped like the paper's."""
+    return study_of(cohort(patients, joints, seed), SimulatedOperator(seed, sensor), progress)
+
+
+def study_of(
+    cases: Sequence[Case], operator: SimulatedOperator, progress: Progress = no_progress
+) -> Study:
     """Each joint is scanned twice at baseline, for the repeats, and once at follow-up."""
-    cases = cohort(patients, joints, seed)
-    operator = SimulatedOperator(seed, sensor)
     changes, usable, repeats = [], [], []
     left_out: Counter[str] = Counter()
     for done, case in enumerate(cases, 1):
