@@ -17,6 +17,8 @@ from rascan.classify.verdict import Driver, Verdict, judge
 if TYPE_CHECKING:
     from rascan.classify.bayesian_gpr import BayesianGPR
     from rascan.classify.crossval_gpr import CrossvalGPR
+    from rascan.classify.gaussian_svm import GaussianSVM
+    from rascan.classify.linear import LinearSVM, LogisticGLM
     from rascan.classify.mcmc_gpc import McmcGPC
 
 __all__ = [
@@ -28,7 +30,10 @@ __all__ = [
     "CrossvalGPR",
     "Driver",
     "Form",
+    "GaussianSVM",
     "InputChange",
+    "LinearSVM",
+    "LogisticGLM",
     "McmcGPC",
     "Model",
     "Repeatability",
@@ -42,6 +47,9 @@ __all__ = [
 _ESTIMATOR_MODULES = {
     "BayesianGPR": "bayesian_gpr",
     "CrossvalGPR": "crossval_gpr",
+    "GaussianSVM": "gaussian_svm",
+    "LinearSVM": "linear",
+    "LogisticGLM": "linear",
     "McmcGPC": "mcmc_gpc",
 }
 

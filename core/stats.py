@@ -76,7 +76,7 @@ def holm(p_values: ArrayLike) -> Floats:
     order = np.argsort(raw, axis=None)[: np.count_nonzero(~np.isnan(raw))]
     adjusted = np.full(raw.shape, np.nan)
     adjusted.flat[order] = np.maximum.accumulate(raw.flat[order] * np.arange(len(order), 0, -1))
-    return np.minimum(adjusted, 1.0)
+    return adjusted.clip(max=1.0)
 
 
 def cohen_kappa(

@@ -99,7 +99,7 @@ def read_outcome(table: Table, column: str, positive: Sequence[str] = ()) -> Flo
             f"Column {table.column(column)!r} holds {listed(seen)}, not just yes and no. "
             "Name the value that counts as yes with --positive."
         )
-    return yes
+    return np.asarray(yes, float)
 
 
 def no_such_value(table: Table, column: str, value: str) -> InputError:

@@ -81,7 +81,7 @@ def _parse_each(cells: Sequence[str], settle: Settle) -> Floats:
                 f"table does not show which. Write {text}0 for the decimal, or drop the separator.",
             )
         values.append(float(text.translate(_TO_PYTHON[mark])))
-    return np.array(values) / (100.0 if in_percent else 1.0)
+    return np.asarray(np.divide(values, 100.0 if in_percent else 1.0))
 
 
 def _tidy(cell: str) -> str:
