@@ -25,7 +25,6 @@ from rascan.companions.psa.rating import (
     Scale,
     evident_direction,
     rating_scale,
-    read_diagnosis,
 )
 from rascan.companions.psa.sample import Sample
 from rascan.core.coding import Coded, one_hot
@@ -34,6 +33,7 @@ from rascan.core.findings import likely_leaks
 from rascan.core.folds import Rows
 from rascan.core.frame import Floats
 from rascan.core.tables import Table
+from rascan.core.tables.choosing import read_outcome
 from rascan.core.tables.table import listed
 
 FEWEST_IN_A_CLASS = 5
@@ -45,7 +45,7 @@ class Request:
     """What the user says about a table, beside naming the rating."""
 
     diagnosis: str | None = None
-    positive: str | None = None
+    positive: Sequence[str] = ()
     patient: str | None = None
     columns: Sequence[str] = ()
     exclude: Sequence[str] = ()
@@ -125,7 +125,7 @@ def read_cohort(
     ]
     if twice := [name for name in roles if roles.count(name) > 1]:
         raise InputError(f"{twice[0]!r} is given twice. Each role needs a column of its own.")
-    if request.positive is not None and not diagnosis:
+    if request.positive and not diagnosis:
         raise InputError("--positive needs --diagnosis, to say which column holds that value.")
 
     rated = table.where(table.numbers(rating).notna())
@@ -158,7 +158,7 @@ def read_cohort(
 
     truth, direction = np.full(len(rated), np.nan), request.higher_is
     if diagnosis:
-        truth = read_diagnosis(rated, diagnosis, request.positive)
+        truth = read_outcome(rated, diagnosis, request.positive)
         _check_classes(truth, patients, diagnosis)
         direction, remark = _direction(ratings, truth, request.higher_is, rating, diagnosis)
         notes += remark

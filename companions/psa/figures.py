@@ -12,7 +12,7 @@ from rascan.companions.psa.sample import Sample, correlation, mean_of_known
 from rascan.companions.psa.training import Training
 from rascan.core.folds import Rows
 from rascan.core.frame import Floats
-from rascan.core.stats import Z95, Estimate, roc_auc
+from rascan.core.stats import Z95, Estimate, placements, roc_auc
 
 N_FOLDS = 5
 
@@ -46,11 +46,13 @@ def agreement(scores: Floats, sample: Sample) -> tuple[float, float]:
 def influence_on_gain(scores: Floats, sample: Sample) -> Floats:
     """Each row's share in the error of (the scores' ROC area less the rating's), after DeLong."""
     influence = np.zeros(len(scores))
-    for label, sign in ((1, 1.0), (0, -1.0)):
-        own, other = sample.diagnosis == label, sample.diagnosis == 1 - label
-        if own.any() and other.any():
-            ours, raw = (_share_below(by[own], by[other]) for by in (scores, sample.rating))
-            influence[own] = sign * (ours - raw - (ours - raw).mean()) / own.sum()
+    known = np.flatnonzero(~np.isnan(sample.diagnosis))
+    ill = sample.diagnosis[known] == 1
+    if ill.any() and not ill.all():
+        ours, raw = (placements(ill, by[known]) for by in (scores, sample.rating))
+        for side, (rows, sign) in enumerate(((known[ill], 1), (known[~ill], -1))):
+            gap = ours[side] - raw[side]
+            influence[rows] = sign * (gap - gap.mean()) / len(rows)
     return influence
 
 
@@ -58,11 +60,6 @@ def gain_interval(gain: float, influence: Floats, patients: Rows) -> Estimate:
     """A gain in ROC area with its 95% interval, in which a patient's visits count as one."""
     half_width = Z95 * float(np.linalg.norm(np.bincount(patients, influence)))
     return Estimate(gain, gain - half_width, gain + half_width)
-
-
-def _share_below(values: Floats, others: Floats) -> Floats:
-    others = np.sort(others)
-    return (others.searchsorted(values) + others.searchsorted(values, "right")) / (2 * len(others))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from rascan.core.errors import InputError
 from rascan.core.frame import Floats
 from rascan.core.stats import auc_interval
 from rascan.core.tables import Table
-from rascan.core.tables.table import listed
 
 DELTA_PERCENT = 15
 """The least change in a physician's global assessment that matters, as the paper takes it."""
@@ -71,20 +70,3 @@ def evident_direction(rating: Floats, diagnosis: Floats) -> Direction | None:
     known = ~np.isnan(diagnosis)
     auc = auc_interval(diagnosis[known] == 1, rating[known])
     return "worse" if auc.low > 0.5 else "healthier" if auc.high < 0.5 else None
-
-
-def read_diagnosis(table: Table, column: str, positive: str | None) -> Floats:
-    """1 for the disease, 0 for its absence, NaN where the cell is empty."""
-    seen = table.categories(column).cat.categories
-    if positive is not None:
-        diagnosis = np.asarray(table.matches(column, positive).astype(float), float)
-        if not (diagnosis == 1).any():
-            raise InputError(f"No row has {positive!r} in {column!r}. It holds {listed(seen)}.")
-        return diagnosis
-    values = table.typed(column)
-    if values.dtype == "category" or not values.dropna().isin([0, 1]).all():
-        raise InputError(
-            f"The diagnosis {column!r} holds {listed(seen)}, not just yes and no. "
-            "Name the value that means the disease with --positive."
-        )
-    return values.to_numpy(float)

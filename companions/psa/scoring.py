@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rascan.companions.psa.model import CategoryTerm, NumberTerm, Score
-from rascan.companions.psa.rating import evident_direction, read_diagnosis
+from rascan.companions.psa.rating import evident_direction
 from rascan.companions.psa.sample import correlation
 from rascan.core.errors import InputError
 from rascan.core.frame import Floats
 from rascan.core.stats import Estimate, auc_interval
 from rascan.core.tables import Table
 from rascan.core.tables.cells import YES_NO, folded
-from rascan.core.tables.table import listed
+from rascan.core.tables.choosing import read_outcome
+from rascan.core.tables.table import column_key, listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +41,11 @@ class Check:
 
 def pick_scores(scores: Sequence[Score], ratings: Sequence[str]) -> list[Score]:
     """Those for the named ratings, or all if none is named."""
-    by_key = {_key(score.rating): score for score in scores}
-    if unknown := [rating for rating in ratings if _key(rating) not in by_key]:
+    by_key = {column_key(score.rating): score for score in scores}
+    if unknown := [rating for rating in ratings if column_key(rating) not in by_key]:
         known = listed(score.rating for score in scores)
         raise InputError(f"The model has no score for {listed(unknown)}, only for {known}.")
-    return [by_key[_key(rating)] for rating in ratings] or list(scores)
+    return [by_key[column_key(rating)] for rating in ratings] or list(scores)
 
 
 def row_labels(table: Table, score: Score, patient: str | None) -> dict[str, list[str]]:
@@ -58,8 +59,6 @@ def row_labels(table: Table, score: Score, patient: str | None) -> dict[str, lis
 
 
 def score_table(score: Score, table: Table) -> Scored:
-    if not len(table):
-        raise InputError(f"{table.path} has no rows to score.")
     if missing := [term.finding for term in score.terms if not table.has(term.finding)]:
         try:
             table.column(missing[0])
@@ -92,7 +91,7 @@ def score_table(score: Score, table: Table) -> Scored:
 
 
 def check_scores(
-    scored: Scored, table: Table, diagnosis: str | None = None, positive: str | None = None
+    scored: Scored, table: Table, diagnosis: str | None = None, positive: Sequence[str] = ()
 ) -> Check:
     """Against the rating if the table has it, and against the diagnosis if one is named."""
     has_score = ~np.isnan(scored.totals)
@@ -102,7 +101,7 @@ def check_scores(
         with suppress(InputError):  # an unreadable rating must not hold up the scores
             agreement = correlation(totals, np.asarray(rows.numbers(rating), float))
     if diagnosis:
-        truth = read_diagnosis(rows, table.column(diagnosis), positive)
+        truth = read_outcome(rows, diagnosis, positive)
         direction = scored.score.higher_is or evident_direction(totals, truth)
         known, sign = ~np.isnan(truth), -1 if direction == "healthier" else 1
         auc = auc_interval(truth[known] == 1, sign * totals[known])
@@ -138,10 +137,6 @@ def _far_outside_training(term: NumberTerm, values: Floats, table: Table) -> Ite
             f"{term.finding!r} is far outside what training saw ({term.lowest_seen:g} to "
             f"{term.highest_seen:g}) in {_lines(table.lines[far])}. Check its unit."
         )
-
-
-def _key(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold()))
 
 
 def _lines(lines: NDArray[np.int64]) -> str:

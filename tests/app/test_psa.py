@@ -90,7 +90,8 @@ def test_score_finds_the_model_and_its_contributions_add_up(rascan, table):
     assert first["score"] == pytest.approx(score["start"] + sum(first["contributions"].values()))
     assert score["correlation"] > 0.9
     assert score["auc"]["value"] > 0.7
-    assert "swollen +" in rascan("psa", "score", table).stdout
+    one = rascan("psa", "score", table, "--where", "patient id=P001").stdout
+    assert ("P001" in one, "P000" in one, "swollen +" in one) == (True, False, True)
 
     rascan("psa", "score", table, "--csv", "scores.csv")
     row = next(csv.DictReader(Path("scores.csv").read_text().splitlines()))

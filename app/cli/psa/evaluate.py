@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from rascan.cli.destinations import check_outputs, write_report
 from rascan.cli.options import common_options
 from rascan.cli.output import print_json, progress
 from rascan.cli.psa import shared
@@ -24,6 +25,7 @@ def evaluate(
     path: Path,
     rating: tuple[str, ...],
     sheet: str | None,
+    where: tuple[str, ...],
     report: Path | None,
     runs: int | None,
     seed: int,
@@ -37,14 +39,13 @@ def evaluate(
     """
     from rascan.companions.psa import study as studies
     from rascan.companions.psa.cohort import read_cohort
-    from rascan.core.tables import read_table
     from rascan.reports import psa_text as text
 
     if len(rating) > 1:
         raise click.UsageError("Evaluate one --rating at a time, and --exclude the other.")
-    shared.check_outputs([path], [report])
+    check_outputs([path], [report])
     request = shared.as_request(**options)
-    cohort = read_cohort(read_table(path, sheet), rating[0], request)
+    cohort = read_cohort(shared.read_rows(path, sheet, where), rating[0], request)
     early = text.cautions(cohort.description)
     shared.say_each([*early, *text.left_out(cohort.description)])
     with progress("Cross-validating") as advance:
@@ -53,7 +54,7 @@ def evaluate(
     if report:
         from rascan.reports.psa import study_page
 
-        shared.write_report(report, study_page(study))
+        write_report(report, study_page(study))
     if as_json:
         print_json(study)
         return

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from rascan.cli.destinations import check_outputs, write_report
 from rascan.cli.options import PATH, common_options
 from rascan.cli.output import print_json, progress, say
 from rascan.cli.psa import shared
@@ -51,6 +52,7 @@ def fit(
     path: Path,
     ratings: tuple[str, ...],
     sheet: str | None,
+    where: tuple[str, ...],
     report: Path | None,
     max_findings: int | None,
     resamples: int,
@@ -66,16 +68,15 @@ def fit(
     from rascan.companions.psa.cohort import read_cohorts
     from rascan.companions.psa.fitting import fit_score, side_by_side
     from rascan.companions.psa.model import save_model
-    from rascan.core.tables import read_table
     from rascan.reports import psa_text as text
 
     if len(ratings) > 2:
         raise click.UsageError("Give one --rating, or two to compare.")
-    shared.check_outputs([path], [model, report])
+    check_outputs([path], [model, report])
     replacing = _holds_a_model(model)
     request = shared.as_request(**options)
     fits = []
-    for cohort in read_cohorts(read_table(path, sheet), ratings, request):
+    for cohort in read_cohorts(shared.read_rows(path, sheet, where), ratings, request):
         with progress("Fitting and resampling") as advance:
             fits.append(fit_score(cohort, max_findings, resamples, seed, advance))
     shared.say_each(m for f in fits for m in (*text.cautions(f.data), *text.left_out(f.data)))
@@ -84,7 +85,7 @@ def fit(
     if report:
         from rascan.reports.psa import fit_page
 
-        shared.write_report(report, fit_page(fits))
+        write_report(report, fit_page(fits))
     compared = side_by_side(fits) if fits[1:] else None
     if as_json:
         print_json({"model": model, "fits": fits, "side_by_side": compared})

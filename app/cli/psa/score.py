@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from rascan.cli.destinations import check_outputs, write_report
 from rascan.cli.options import PATH, common_options
 from rascan.cli.output import print_json, say
 from rascan.cli.psa import shared
@@ -39,9 +40,10 @@ def score(
     path: Path,
     ratings: tuple[str, ...],
     diagnosis: str | None,
-    positive: str | None,
+    positive: tuple[str, ...],
     patient: str | None,
     sheet: str | None,
+    where: tuple[str, ...],
     report: Path | None,
     model: Path,
     csv: Path | None,
@@ -53,14 +55,13 @@ def score(
     """
     from rascan.companions.psa.model import load_model
     from rascan.companions.psa.scoring import check_scores, pick_scores, row_labels, score_table
-    from rascan.core.tables import read_table
     from rascan.reports import psa_text as text
 
-    if positive is not None and not diagnosis:
+    if positive and not diagnosis:
         raise InputError("--positive needs --diagnosis, to say which column holds that value.")
-    shared.check_outputs([path, model], [report, csv])
+    check_outputs([path, model], [report, csv])
     scores = pick_scores(load_model(model), ratings)
-    table = read_table(path, sheet)
+    table = shared.read_rows(path, sheet, where)
     labels = row_labels(table, scores[0], patient)
     all_scored = [score_table(each, table) for each in scores]
     results = [(scored, check_scores(scored, table, diagnosis, positive)) for scored in all_scored]
@@ -68,7 +69,7 @@ def score(
     if report:
         from rascan.reports.psa import scores_page
 
-        shared.write_report(report, scores_page(path.name, results, labels))
+        write_report(report, scores_page(path.name, results, labels))
     if csv:
         _write_csv(csv, all_scored, labels)
     if as_json:

@@ -1,6 +1,6 @@
 """The options and the printing that the `psa` commands have in common."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,10 +8,10 @@ import click
 
 from rascan.cli.options import PATH, POSITIVE, Function
 from rascan.cli.output import print_table, say
-from rascan.core.errors import InputError
 
 if TYPE_CHECKING:
     from rascan.companions.psa.cohort import Request
+    from rascan.core.tables import Table
     from rascan.reports.psa_text import Grid
 
 DEFAULT_MODEL = Path("psa-model.json")
@@ -25,8 +25,19 @@ def table_options(function: Function) -> Function:
     for option in (
         click.option("--report", type=PATH, metavar="FILE", help="Also write an HTML report."),
         click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+        click.option(
+            "--where",
+            metavar="COL=VALUE",
+            multiple=True,
+            help="Use only such rows; COL!=VALUE leaves them out.",
+        ),
         click.option("--patient", **_COLUMN, help="Who each row is, if visits repeat."),
-        click.option("--positive", metavar="VALUE", help="The disease, if not yes or 1."),
+        click.option(
+            "--positive",
+            metavar="VALUE",
+            multiple=True,
+            help="The diagnosis that means the disease, if not yes or 1.",
+        ),
         click.option("--diagnosis", **_COLUMN, help="Whether the disease is present."),
         click.argument("path", metavar="TABLE", type=PATH),
     ):
@@ -63,24 +74,18 @@ def training_options(function: Function) -> Function:
     return function
 
 
+def read_rows(path: Path, sheet: str | None, where: Sequence[str]) -> "Table":
+    from rascan.core.tables import read_table
+    from rascan.core.tables.choosing import select_rows
+
+    return select_rows(read_table(path, sheet), where)
+
+
 def as_request(scale: tuple[float, float] | None, **options: Any) -> "Request":
     from rascan.companions.psa.cohort import Request
     from rascan.companions.psa.rating import Scale
 
     return Request(scale=Scale(*scale) if scale else None, **options)
-
-
-def check_outputs(inputs: Iterable[Path], outputs: Iterable[Path | None]) -> None:
-    """Refuse before the work starts what would fail, or destroy a file, at its end."""
-    taken = {path.resolve() for path in inputs}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise InputError(f"{path} is already used by this command. Write to another file.")
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Give the name of a file.")
-        if not path.parent.is_dir():
-            raise InputError(f"{path} cannot be written: there is no folder {path.parent}.")
-        taken.add(path.resolve())
 
 
 def say_each(messages: Iterable[str]) -> None:
@@ -97,10 +102,3 @@ def show(heading: str, grid: "Grid") -> None:
 def paragraph(text: str) -> None:
     printable = "".join(letter if letter.isprintable() else " " for letter in text)
     click.echo(click.wrap_text(printable, 100) + "\n")
-
-
-def write_report(path: Path, page: str) -> None:
-    from rascan.reports.page import save
-
-    save(path, page)
-    say(f"Wrote the report {path}.")

@@ -73,7 +73,7 @@ def test_another_scale_can_be_stated(read):
         ({"age": [650, *CLINIC["age"][1:]]}, {}, "line 2, column 'age': 650 is far from"),
         ({"kind": ["plaqe", *CLINIC["kind"][1:]]}, {}, "rows have them: 'plaqe' in 'kind'"),
         ({"Pain VAS": RATING % 9}, {}, "named like ratings: 'Pain VAS'"),
-        ({}, {"diagnosis": "kind", "positive": "Pustular"}, "count as not having it"),
+        ({}, {"diagnosis": "kind", "positive": ["Pustular"]}, "count as not having it"),
     ],
 )
 def test_what_was_assumed_is_said(read, changes, request_, note):
@@ -92,8 +92,8 @@ def test_what_was_assumed_is_said(read, changes, request_, note):
         ({"rating": [50] * 110 + [""] * 10}, {}, "'rating' is constant"),
         ({"rating": [*RATING[:12], *[""] * 108]}, {}, "12 patients with a rating"),
         ({}, {"diagnosis": "kind"}, "--positive"),
-        ({}, {"diagnosis": "kind", "positive": "PsA"}, "No row has 'PsA'"),
-        ({}, {"positive": "yes"}, "needs --diagnosis"),
+        ({}, {"diagnosis": "kind", "positive": ["PsA"]}, "No row .* has 'PsA'"),
+        ({}, {"positive": ["yes"]}, "needs --diagnosis"),
         ({"psa": [1, 1, *[0] * 118]}, {"diagnosis": "psa"}, "2 patients with the disease"),
         ({"swollen": [999, 999, *CLINIC["swollen"][2:]]}, {}, "999 is far .*0 to 10.*1 more"),
         ({"swollen": [-99] * 70 + [0, 1] * 25}, {}, "-99 is far .* If it means unknown"),
