@@ -19,7 +19,7 @@ from rascan.acquisition.recording import Recording
 from rascan.acquisition.records import Basis, Label, Scan, ScanRecord, Setup
 from rascan.acquisition.settings import Settings, read_settings
 from rascan.classify import Study
-from rascan.core.errors import InputError, NotFoundError
+from rascan.core.errors import InputError
 from rascan.core.files import sync_folder, write_atomically
 from rascan.features import Measurement
 
@@ -129,19 +129,12 @@ class Archive:
                 subject=subject, visit=name, date=date.today(), joints=joints, by=by
             )
         )
-        return self.visit(subject, name)
+        return next(v for v in self.catalogue.visits(subject) if name_key(v.name) == name_key(name))
 
-    def visit(self, subject: str, name: str | None = None) -> Visit:
-        """The visit of that name, or else the subject's latest."""
-        subject = self.catalogue.subject(subject).name
-        visits = self.catalogue.visits(subject)
-        for visit in reversed(visits):
-            if name is None or name_key(visit.name) == name_key(name):
-                return visit
-        if not visits:
-            raise NotFoundError(f"Subject {subject} has had no visit yet.")
-        names = ", ".join(visit.name for visit in visits)
-        raise NotFoundError(f"Subject {subject} has no visit {name!r}, only: {names}.")
+    def visit_at_bench(self) -> Visit | None:
+        """The one opened last, if it is today's: yesterday's patient has gone home."""
+        visit = self.catalogue.last_opened_visit()
+        return visit if visit and visit.date == date.today() else None
 
     def todays_visit(self, subject: str) -> str:
         """The name of the subject's latest visit dated today, or else today's date."""

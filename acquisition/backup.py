@@ -70,7 +70,7 @@ def _new_lines(archive: Archive, copy: Home) -> tuple[int, list[journal.Line]]:
     for own, theirs in zip_longest(ours, journal.read(copy.journal)):
         if own and own[0] is None:
             raise StorageError(f"{archive.home.journal} is damaged. {MEND}")
-        if theirs is None:
+        if own and own[0] and theirs is None:
             new_lines.append(own[0])
         elif theirs == own:
             end_byte = theirs[1]

@@ -146,6 +146,7 @@ class Beam:
             exposure_ms=frame.exposure_ms,
             power_mw=self.power_mw,
             gain_db=frame.gain_db,
+            orientation=self.orientation,
         )
 
 

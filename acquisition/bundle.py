@@ -5,7 +5,7 @@ import json
 import tempfile
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -117,7 +117,7 @@ class _Import:
             for entry in new:
                 if isinstance(entry, entries.Judged):
                     entry = entry.but(model=model_names.get(entry.model, entry.model))
-                # Such as a void that was made here too, or a grade whose scan went to another subject.
+                # Such as a void made here too, or a grade whose scan went to another subject.
                 with suppress(InputError):
                     if not isinstance(entry, _STAY_AT_HOME):
                         write(entry)
@@ -181,7 +181,7 @@ def _setups(told: Iterable[entries.Entry]) -> dict[str, Setup]:
     return {e.record.id: e.record.setup for e in told if isinstance(e, entries.ScanAdded)}
 
 
-def _calibrations(told: list[entries.Entry]) -> list[tuple[str, int]]:
+def _calibrations(told: Sequence[entries.Entry]) -> list[tuple[str, int]]:
     """(station, version) of each that a result, old or current, rests on."""
 
     def used() -> Iterator[tuple[str, int | None]]:

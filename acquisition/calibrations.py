@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
@@ -16,7 +17,7 @@ from rascan.calibration.drift import DailyCheck
 from rascan.calibration.record import Calibration, Geometry
 from rascan.calibration.storage import Calibrations as Versions
 from rascan.calibration.storage import load_calibration
-from rascan.core.errors import InputError
+from rascan.core.errors import InputError, StorageError
 from rascan.features import Measurement
 
 
@@ -35,10 +36,20 @@ class Calibrations:
         versions = self.own.versions()
         return cached_calibration(self.own.path(versions[-1])) if versions else None
 
+    def latest_if_sound(self) -> Calibration | None:
+        """For finding the way to a new calibration, which a damaged one must not bar."""
+        with suppress(StorageError):
+            return self.latest()
+        return None
+
     @property
     def daily_check(self) -> DailyCheck | None:
         stored = self._catalogue.chosen("daily_check")
         return DailyCheck.from_json(json.loads(stored)) if stored else None
+
+    def check_covering(self, moment: datetime) -> DailyCheck | None:
+        check = self.daily_check
+        return check if check and check.covers(moment) else None
 
     def keep_check(self, check: DailyCheck | None, operator: str | None) -> None:
         stored = json.dumps(check.to_json()) if check else None
@@ -56,9 +67,9 @@ class Calibrations:
         if (reference := calibration.reference) is None:
             return basis
         basis = basis.but(reference=reference.series, daily_check="missing")
-        check = self.daily_check
+        check = self.check_covering(now)
         is_same_rig = (reference.parts.camera, reference.parts.laser) == (setup.camera, setup.laser)
-        if is_same_rig and check and check.series == reference.series and check.covers(now):
+        if is_same_rig and check and check.series == reference.series:
             return checked(basis, check)
         return basis
 

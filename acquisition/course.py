@@ -6,8 +6,10 @@ from datetime import date
 from rascan.acquisition.archive import Archive
 from rascan.acquisition.catalogue import Selection, Subject, Visit
 from rascan.acquisition.comparison import Comparison
+from rascan.acquisition.fields import name_key
 from rascan.acquisition.pairing import baselines
 from rascan.acquisition.records import Scan
+from rascan.core.errors import NotFoundError
 
 _PLAUSIBLE_SHARE = 0.12
 """More than the swelling between a quiet joint and a very active one."""
@@ -42,6 +44,16 @@ class Course:
     subject: Subject
     visits: tuple[VisitInFull, ...]
     """Earliest first."""
+
+    def visit(self, name: str | None = None) -> VisitInFull:
+        """The visit of that name, or else the latest that has scans."""
+        for visit in reversed(self.visits):
+            if name_key(visit.name) == name_key(name) if name else visit.scans:
+                return visit
+        if name is None:
+            raise NotFoundError(f"Subject {self.subject.name} has no scans yet.")
+        names = ", ".join(visit.name for visit in self.visits) or "none"
+        raise NotFoundError(f"Subject {self.subject.name} has no visit {name!r}. Visits: {names}.")
 
 
 def course(archive: Archive, subject: str, model: str | None = None) -> Course:

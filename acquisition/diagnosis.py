@@ -79,11 +79,11 @@ def _calibration(archive: Archive, hardware: Hardware) -> Iterator[Finding]:
         yield Finding("ok", "calibration", text)
     if calibration.reference and hardware.camera and hardware.laser:
         setup, parts = hardware.setup(), calibration.reference.parts
-        check, now = archive.calibrations.daily_check, datetime.now().astimezone()
+        check = archive.calibrations.check_covering(datetime.now().astimezone())
         if (setup.camera, setup.laser) != (parts.camera, parts.laser):
             text = "The reference was taken with another laser or camera."
             yield Finding("failure", "daily check", text, "Run `rascan calibrate bridge`.")
-        elif check is None or not check.covers(now):
+        elif check is None:
             text = "Due: scans get no verdict until it is done."
             yield Finding("warning", "daily check", text, "Run `rascan calibrate check`.")
         else:

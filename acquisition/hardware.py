@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from rascan.acquisition import scan_file
 from rascan.acquisition.beam import Beam
+from rascan.acquisition.home import Home
 from rascan.acquisition.records import ScanRecord, Setup
 from rascan.acquisition.sequence import take
 from rascan.acquisition.settings import SIMULATED, OpticsSettings, Settings
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 class Hardware:
     """A device that fails is an error. Nothing here ever falls back on the simulator."""
 
-    def __init__(self, settings: Settings, station: str) -> None:
+    def __init__(self, settings: Settings, home: Home) -> None:
         if settings.camera is None or settings.laser is None:
             raise InputError(
                 "This home has no camera or no laser in its station.toml. Run `rascan init`, "
@@ -30,7 +31,7 @@ class Hardware:
             )
         if settings.camera.driver == "playback" and settings.laser.driver != SIMULATED:
             raise InputError('Playback needs no light: set laser.driver = "simulated".')
-        self._settings, self._station = settings, station
+        self._settings, self._home = settings, home
         self.camera_settings, self.laser_settings = settings.camera, settings.laser
         self.camera: Camera | None = None
         self.laser: Laser | None = None
@@ -89,7 +90,7 @@ class Hardware:
         read_back = getattr(camera, "settings", {})
         return Setup(
             origin="camera" if driver == "genicam" else driver,
-            station=self._station,
+            station=self._home.station,
             camera=name_of(camera.info),
             laser=name_of(laser.info),
             wavelength_nm=laser.info.wavelength_nm or self.laser_settings.wavelength_nm,
@@ -141,6 +142,7 @@ class Hardware:
         from rascan.device.lasers import GuardedLaser
 
         port = settings.port or ""
+        self._home.note_laser(settings.driver, port)
         return GuardedLaser(settings.driver, port, wavelength_nm=settings.wavelength_nm)
 
     def _open_camera(self) -> Camera:

@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import tomllib
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from rascan.core.errors import BusyError, NotFoundError, StorageError
+from rascan.core.errors import BusyError, InputError, NotFoundError, StorageError
 from rascan.core.files import write_atomically
 
 HOME_FORMAT = 1
@@ -56,6 +57,10 @@ class Home:
     def daemon_address(self) -> Path:
         return self.path / "daemon.json"
 
+    @property
+    def last_laser(self) -> Path:
+        return self.path / "last-laser.json"
+
     def scan_file(self, scan_id: str) -> Path:
         """Ids begin with the date, so each month gets a folder."""
         return self.scans / scan_id[:6] / f"{scan_id}{SCAN_SUFFIX}"
@@ -99,6 +104,28 @@ class Home:
             return str(identity["station"])
         except (ValueError, KeyError, TypeError) as error:
             raise StorageError(f"{self.identity} is damaged. Restore it from a backup.") from error
+
+    def check_is_not_own(self, output: Path) -> None:
+        """Refuse to write a user's output over a file of the archive."""
+        is_inside = output.exists() and output.resolve().is_relative_to(self.path.resolve())
+        if is_inside and output.suffix not in (".csv", ".html"):
+            raise InputError(f"{output} belongs to the home. Name another file.")
+
+    def note_laser(self, driver: str, port: str) -> None:
+        """Where `laser` finds it, should the settings be spoilt while it is in use."""
+        content = json.dumps({"laser": {"driver": driver, "port": port}}).encode()
+        with suppress(OSError):  # a full disk must not keep us from connecting, which darkens it
+            if not (self.last_laser.exists() and self.last_laser.read_bytes() == content):
+                write_atomically(self.last_laser, content)
+
+    def laser(self) -> tuple[str, str] | None:
+        """The laser's driver and port, from whatever can still be read."""
+        for path, parse in ((self.settings, tomllib.loads), (self.last_laser, json.loads)):
+            with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+                laser = parse(path.read_text(encoding="utf-8-sig"))["laser"]
+                driver = laser["driver"].strip().lower()
+                return driver, "" if driver == "simulated" else str(laser["port"])
+        return None
 
     def claim(self) -> BaseFileLock:
         """Become the one program that drives this station, until the lock is released."""

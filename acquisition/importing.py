@@ -9,13 +9,13 @@ import numpy as np
 from rascan.acquisition import scan_file
 from rascan.acquisition.archive import Archive
 from rascan.acquisition.entries import ScanAdded
-from rascan.core.parallel import in_parallel
 from rascan.acquisition.recording import Recording, result_of
 from rascan.acquisition.records import Basis, Scan, ScanRecord, new_scan_id
 from rascan.acquisition.sheet import Row
 from rascan.core.errors import InputError
 from rascan.core.frame import Pixels
 from rascan.core.images import read_image
+from rascan.core.parallel import in_parallel
 
 _NOT_IN_OME = ("int64", "uint64", "float16")
 

@@ -30,6 +30,7 @@ class Ledger:
     def __init__(self, catalogue_path: Path, journal_path: Path) -> None:
         self._path, self._journal = catalogue_path, journal_path
         self._lock = threading.RLock()
+        self._write: Callable[[Entry], None] | None = None
         with self._translating():
             self._database = connect(catalogue_path)
         self._opened = catalogue_path.stat()
@@ -61,8 +62,20 @@ class Ledger:
 
     @contextmanager
     def writing(self) -> Iterator[Callable[[Entry], None]]:
-        """One transaction. Queries inside it see the entries written so far."""
-        with self._lock, self._translating(), self._database:
+        """One transaction, which those begun inside it join. Queries see its entries so far."""
+        with self._lock:
+            if self._write:
+                yield self._write
+                return
+            try:
+                with self._transaction() as self._write:
+                    yield self._write
+            finally:
+                self._write = None
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Callable[[Entry], None]]:
+        with self._translating(), self._database:
             self._database.execute("BEGIN IMMEDIATE")
             end_byte = self._catch_up()
             (last,) = self._database.execute("SELECT max(number) FROM entries").fetchone()

@@ -35,6 +35,11 @@ class Models:
         if self.path(name).exists() or name.lower() == DEMO:
             raise InputError(f"There is a model named {name!r} already. Choose another name.")
 
+    def check_stored(self, name: str) -> None:
+        """For names from the network, which must not be taken as paths."""
+        if name not in (DEMO, *self.names()):
+            raise NotFoundError(f"There is no model {name!r}.")
+
     def save(self, model: Model) -> Path:
         self.check_free(model.name)
         self._folder.mkdir(exist_ok=True)

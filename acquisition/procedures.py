@@ -23,7 +23,8 @@ from rascan.calibration.flat import FLAT_FRAMES, measure_flat
 from rascan.calibration.linearity import EXPOSURE_STEPS, measure_linearity
 from rascan.calibration.record import Calibration, Geometry
 from rascan.calibration.scale import measure_scale
-from rascan.core.errors import InputError, StorageError
+from rascan.classify.repeatability import MIN_REPEATS
+from rascan.core.errors import InputError
 from rascan.core.frame import Frame, Pixels
 
 FIRST_PHANTOM = "A"
@@ -37,6 +38,9 @@ INSTRUCTIONS: dict[Step, str] = {
     "bridge": "For a new laser or camera, seat the reference phantom. For a new phantom, run the "
     "daily check with the old one first, then seat the new one and give its name.",
 }
+FULL_CALIBRATION: tuple[Step, ...] = ("dark", "flat", "linearity", "scale", "reference")
+REPEATS_INSTRUCTION = "Take the finger right out of the rest, and put it in again."
+REPEATS_SCANS = MIN_REPEATS + 1
 _BRIDGE_WITHIN = timedelta(minutes=15)
 
 
@@ -150,13 +154,8 @@ class Procedure:
         return Parts(self.phantom, setup.laser or "", setup.camera or "", setup.wavelength_nm)
 
     def _latest(self) -> Calibration:
-        try:
-            latest = self._store.latest()
-        except StorageError:
-            # A damaged calibration must not bar the way to a new one, which begins in the dark.
-            if self._request.step != "dark":
-                raise
-            latest = None
+        begins_anew = self._request.step == FULL_CALIBRATION[0]
+        latest = self._store.latest_if_sound() if begins_anew else self._store.latest()
         return latest or Calibration(self._store.own.next_version() - 1, self._now, self._geometry)
 
     def _known_reference(self) -> PhantomReference:

@@ -13,12 +13,12 @@ from rascan.acquisition.archive import Archive
 from rascan.acquisition.calibrations import basis_of, cached_calibration, measure_on
 from rascan.acquisition.catalogue import EVERYTHING, Selection
 from rascan.acquisition.entries import Judged, Remeasured
-from rascan.core.parallel import in_parallel
 from rascan.acquisition.recording import Recording, result_of
 from rascan.acquisition.records import Basis, Result, Scan, Setup
 from rascan.calibration.record import Geometry
 from rascan.classify import Change, Repeatability, judge
 from rascan.core.errors import InputError, RascanError
+from rascan.core.parallel import in_parallel
 
 Recalibration = Path | Literal["recorded", "none"]
 """A calibration file to use in place of each scan's own."""
@@ -108,7 +108,7 @@ class Replay:
             return replace(
                 replayed,
                 new=new,
-                stored_verdict=given and (given.outcome, given.probability),
+                stored_verdict=(given.outcome, given.probability) if given else None,
                 new_verdict=self._verdict(replace(scan, result=new), given),
             )
         except RascanError as error:
@@ -123,13 +123,13 @@ class Replay:
 
     def _verdict(self, scan: Scan, given: Judged | None) -> Call | None:
         if self._calibration == "recorded" and self._model is None:
-            return given and self._as_at_the_time(scan, given)
-        judging = self._judging(self._model or (given and given.model))
+            return self._as_at_the_time(scan, given) if given else None
+        judging = self._judging(self._model or (given.model if given else None))
         baseline = judging.baseline_of(scan.subject, scan.visit, scan.joint)
         if baseline is None or (given is None and self._model is None):
             return None
         verdict = judging.compare(replace(baseline, result=self._result(baseline.id)), scan).verdict
-        return verdict and (verdict.outcome, verdict.probability)
+        return (verdict.outcome, verdict.probability) if verdict else None
 
     def _as_at_the_time(self, scan: Scan, given: Judged) -> Call | None:
         """Later repeats and corrections do not count, as they did not then."""

@@ -38,6 +38,14 @@ class ScanRequest(JointRequest):
         return self
 
 
+class NextScanRequest(Checked):
+    """For the next joint of the visit that was opened last."""
+
+    circumference_mm: CircumferenceMm | None = None
+    operator: Name | None = None
+    request_id: RequestId | None = None
+
+
 class CalibrationRequest(Checked):
     step: Step
     phantom: Name | None = None

@@ -1,4 +1,4 @@
-"""A clinic's sheet of image files, read into checked rows. One wrong cell refuses the whole sheet."""
+"""A clinic's sheet of image files, read into checked rows. One wrong cell refuses them all."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ import pandas as pd
 from rascan.acquisition.fields import Checked, Grade, Name, Positive, name_key
 from rascan.acquisition.records import Exposure, Label, Setup
 from rascan.core.errors import InputError
-from rascan.core.tables import Table
+from rascan.core.tables import DateOrder, Table
 
 MAX_ROWS = 200_000
 
@@ -74,9 +74,12 @@ class Sheet:
 
 
 def read_sheet(
-    table: Table, folder: Path, date_order: Any = None, defaults: Mapping[str, Any] | None = None
+    table: Table,
+    folder: Path,
+    date_order: DateOrder | None = None,
+    defaults: Mapping[str, Any] | None = None,
 ) -> Sheet:
-    """File names are relative to `folder`. `defaults` fill empty cells, by our name of the column."""
+    """File names are relative to `folder`. `defaults` fill empty cells, by the column's name."""
     if not 0 < len(table) <= MAX_ROWS:
         raise InputError(f"{table.path} has {len(table)} rows; 1 to {MAX_ROWS:,} can be imported.")
     columns, unused = _columns(table, date_order)
@@ -95,7 +98,9 @@ def read_sheet(
     return Sheet(tuple(sorted(rows, key=lambda row: row.date)), unused)
 
 
-def _columns(table: Table, date_order: Any) -> tuple[list[tuple[str, list[Any]]], tuple[str, ...]]:
+def _columns(
+    table: Table, date_order: DateOrder | None
+) -> tuple[list[tuple[str, list[Any]]], tuple[str, ...]]:
     columns, used = [], set()
     for name, headings in (_TEXT_HEADINGS | _NUMBER_HEADINGS).items():
         present = {table.column(heading): heading for heading in headings if table.has(heading)}
@@ -108,6 +113,7 @@ def _columns(table: Table, date_order: Any) -> tuple[list[tuple[str, list[Any]]]
             )
         for column, heading in present.items():
             used.add(column)
+            cells: pd.Series[Any]
             if name in _NUMBER_HEADINGS:
                 cells = table.numbers(column) * _NUMBER_HEADINGS[name][heading]
             else:

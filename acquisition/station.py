@@ -10,6 +10,7 @@ from rascan.acquisition.activity import Activity, Job, Turns
 from rascan.acquisition.archive import Archive
 from rascan.acquisition.beam import StoppedError
 from rascan.acquisition.catalogue import Selection
+from rascan.acquisition.course import next_joint
 from rascan.acquisition.diagnosis import diagnose
 from rascan.acquisition.entries import Voided
 from rascan.acquisition.hardware import Hardware
@@ -17,7 +18,12 @@ from rascan.acquisition.preview import Glimpse, glimpses
 from rascan.acquisition.procedures import Procedure, StepResult
 from rascan.acquisition.recording import result_of
 from rascan.acquisition.records import Basis, Label, Scan, ScanRecord, Setup, new_scan_id
-from rascan.acquisition.requests import CalibrationRequest, JointRequest, ScanRequest
+from rascan.acquisition.requests import (
+    CalibrationRequest,
+    JointRequest,
+    NextScanRequest,
+    ScanRequest,
+)
 from rascan.acquisition.sequence import record_with
 from rascan.acquisition.settings import SIMULATED
 from rascan.core.errors import DeviceError, InputError, RascanError
@@ -32,11 +38,13 @@ class Station:
 
     def __init__(self, archive: Archive) -> None:
         self.archive = archive
-        self.hardware = Hardware(archive.settings, archive.home.station)
+        self.hardware = Hardware(archive.settings, archive.home)
         self.turns = Turns(self.hardware.darken)
         self.preview_ended: str | None = None
         """Why the last preview ended by itself, until the next command."""
         self._claim = archive.home.claim()
+        # Left by a daemon that was killed. Whoever has its port by now must not get the token.
+        archive.home.daemon_address.unlink(missing_ok=True)
 
     def __enter__(self) -> Self:
         return self
@@ -52,9 +60,8 @@ class Station:
 
     def scan(self, request: ScanRequest) -> Scan:
         """Take and store one scan. One that cannot be measured is stored too, as refused."""
-        once_key = request.request_id and f"request:{request.request_id}"
-        if once_key and (job := self.turns.job) and job.key == once_key:
-            job.done.wait()
+        once_key = _once_key(request)
+        self._await_same(once_key)
         if stored := self._answer_to(request, once_key):
             return stored
         label, retaken = self._label(request), self._retaken(request)
@@ -69,6 +76,9 @@ class Station:
             # Asked again: a device that was swapped shows only once it has been used.
             setup = self.hardware.setup()
             basis = self._basis(setup, now)
+            result = result_of(self.archive.measure(recording, setup, basis), basis)
+            if result.ok and not beam.was_covered:
+                raise DeviceError(f"{_NO_FINGER} Nothing was stored.")
             record = ScanRecord(
                 id=new_scan_id(now.date()),
                 date=now.date(),
@@ -79,10 +89,24 @@ class Station:
                 operator=request.operator,
                 setup=setup,
                 exposure=recording.exposure,
-                result=result_of(self.archive.measure(recording, setup, basis), basis),
+                result=result,
                 once_key=once_key,
             )
             return self.archive.add(record, recording, retaken)
+
+    def scan_next(self, request: NextScanRequest) -> Scan:
+        """Scan the first joint that today's open visit still lacks."""
+        catalogue, once_key = self.archive.catalogue, _once_key(request)
+        self._await_same(once_key)
+        if once_key and (stored := catalogue.scan_with_key(once_key)):
+            return stored
+        if (visit := self.archive.visit_at_bench()) is None:
+            raise InputError("No visit is open today. Open one first.")
+        scans = tuple(catalogue.scans(Selection(subject=visit.subject, visit=visit.name)))
+        if (joint := next_joint(visit, scans)) is None:
+            raise InputError("Every joint of the open visit has been scanned.")
+        where = {"subject": visit.subject, "visit": visit.name, "joint": joint}
+        return self.scan(ScanRequest.of(**where, **request.model_dump()))
 
     def calibrate(self, request: CalibrationRequest) -> StepResult:
         hardware = self.hardware
@@ -162,6 +186,11 @@ class Station:
             circumference_mm=request.circumference_mm,
         )
 
+    def _await_same(self, once_key: str | None) -> None:
+        """A request that is sent again while it runs gets its answer, not "busy"."""
+        if once_key and (job := self.turns.job) and job.key == once_key:
+            job.done.wait()
+
     def _answer_to(self, request: ScanRequest, once_key: str | None) -> Scan | None:
         stored = self.archive.catalogue.scan_with_key(once_key) if once_key else None
         if stored and not stored.label.names_joint(request.subject, request.joint):
@@ -190,3 +219,7 @@ class Station:
             joint = Selection(subject=label.subject, joint=label.joint)
             earlier = list(catalogue.scans(joint)) if catalogue.has_subject(label.subject) else []
             self.hardware.stage.place_finger(label, grade, earlier)
+
+
+def _once_key(request: ScanRequest | NextScanRequest) -> str | None:
+    return request.request_id and f"request:{request.request_id}"

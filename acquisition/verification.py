@@ -13,10 +13,10 @@ from rascan.acquisition.applying import apply
 from rascan.acquisition.calibrations import calibration_path
 from rascan.acquisition.entries import Chosen, Entry, Remeasured, ScanAdded, parse_entry
 from rascan.acquisition.home import SCAN_SUFFIX, Home
-from rascan.core.parallel import in_parallel
 from rascan.calibration.storage import load_calibration
 from rascan.classify import Model
 from rascan.core.errors import RascanError
+from rascan.core.parallel import in_parallel
 from rascan.core.progress import Progress, no_progress
 
 _TABLES = ("entries", "subjects", "visits", "scans", "grades", "choices")

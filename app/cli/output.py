@@ -15,6 +15,15 @@ def print_json(result: object) -> None:
     click.echo(json.dumps(plain(result), indent=2))
 
 
+def print_json_list(results: Iterable[object]) -> None:
+    """One item a line, each as soon as it is known, so that a long list takes no memory."""
+    before = "["
+    for result in results:
+        sys.stdout.write(f"{before}\n{json.dumps(plain(result))}")
+        before = ","
+    click.echo("[]" if before == "[" else "\n]")
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Aligned plain text that never wraps or cuts a cell. Floats get four significant digits."""
     lines = [list(header), *([_cell(value) for value in row] for row in rows)]

@@ -1,0 +1,1 @@
+"""The bench page: static files, and a client of the daemon like any other."""

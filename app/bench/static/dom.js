@@ -1,0 +1,105 @@
+// Elements are built, never parsed from strings, so that users' text stays text.
+
+const SVG = "http://www.w3.org/2000/svg";
+
+function filled(element, classes, attributes, children) {
+  element.classList.add(...classes);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(element, children);
+}
+
+function builder(create) {
+  return (selector, ...rest) => {
+    const [tag, ...classes] = selector.split(".");
+    const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
+    return filled(create(tag), classes, attributes, rest);
+  };
+}
+
+/** `h("p.muted", {title: "x"}, "text", child)`; the attributes can be left out. */
+export const h = builder((tag) => document.createElement(tag));
+export const svg = builder((tag) => document.createElementNS(SVG, tag));
+
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  return element;
+}
+
+/** Like `fill`, but the keyboard's focus returns to the control with the same `data-key`. */
+export function refill(element, ...children) {
+  const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
+  fill(element, children);
+  if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus();
+}
+
+export function showMessage(text) {
+  const box = document.getElementById("message");
+  fill(box, text && [h("span", text), h("button", { onclick: () => showMessage() }, "Dismiss")]);
+}
+
+/** A handler that shows its failure, and ignores a second press while the first is at work. */
+export function action(work) {
+  let isAtWork = false;
+  return async (event) => {
+    event?.preventDefault();
+    if (isAtWork) return;
+    isAtWork = true;
+    showMessage();
+    try {
+      await work(event);
+    } catch (error) {
+      showMessage(error.message);
+    } finally {
+      isAtWork = false;
+    }
+  };
+}
+
+export function button(selector, label, work) {
+  return h(`button${selector}`, { type: "button", "data-key": label, onclick: action(work) }, label);
+}
+
+export function field(label, attributes) {
+  const control = attributes.rows
+    ? h("textarea", attributes, attributes.value)
+    : h("input", { autocomplete: "off", ...attributes });
+  return h("label.field", h("span", label), control);
+}
+
+/** Resolves to what `submit` returns, or to null if cancelled. A failure keeps the form open. */
+export function ask({ title, text, fields, confirm, submit }) {
+  return new Promise((resolve) => {
+    const failure = h("p.failure", { role: "alert" });
+    const onsubmit = action(async ({ target }) => {
+      try {
+        resolve(await submit(Object.fromEntries(new FormData(target))));
+        dialog.close();
+      } catch (error) {
+        fill(failure, error.message);
+      }
+    });
+    const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
+    const dialog = h("dialog", { "aria-label": title }, h("form", { onsubmit },
+      h("h2", title), text && h("p", text), fields, failure,
+      h("div.actions", h("button.primary", confirm), cancel)));
+    dialog.addEventListener("close", () => {
+      dialog.remove();
+      resolve(null);
+    });
+    document.querySelector("main").append(dialog);
+    // Not modal to the browser, which would put the stop button out of reach.
+    dialog.show();
+  });
+}
+
+export function table(headings, rows) {
+  const head = h("tr", headings.map((heading) => (heading instanceof Node ? heading : h("th", heading))));
+  return h("div.scroll", h("table", h("thead", head), h("tbody", rows)));
+}
+
+export function points(pairs) {
+  return pairs.map(([x, y]) => `${x.toFixed(4)},${y.toFixed(4)}`).join(" ");
+}

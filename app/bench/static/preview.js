@@ -1,0 +1,110 @@
+// The live picture with the baseline's ghost on it, its curve, and the instruction.
+
+import { get, listen, send } from "./api.js";
+import { curvePoints, unitSquare } from "./curves.js";
+import { fill, h, points, showMessage, svg } from "./dom.js";
+import { signed } from "./wording.js";
+
+const AT_REST = "Put the finger in the rest";
+const PRESENCE_MS = 5000;
+
+export function livePreview(baselineId) {
+  const image = h("img", { alt: "Live image" });
+  const line = svg("polyline.line");
+  const curve = svg("polyline.now");
+  const ghostOutline = svg("polygon.ghost");
+  const ghostMark = svg("path.ghost");
+  const ghostCurve = svg("polyline.before");
+  const mark = svg("polyline.line");
+  const screen = h("div.screen", image, h("span.dark", "Laser off"), h("span.tip", "fingertip →"),
+    unitSquare("", "Centre line, and the baseline’s outline", ghostOutline, ghostMark, line, mark));
+  const instruction = h("p.instruction", { role: "status" }, AT_REST);
+  const offset = h("p.muted");
+  const level = h("meter", { min: 0, max: 1, low: 0.3, high: 0.9, optimum: 0.7, "aria-label": "Brightness" });
+  const [exposure, saturation] = [h("dd", "–"), h("dd", "–")];
+  let stream = null;
+  let wasPreviewing = false;
+  let toldAtMs = 0;
+
+  if (baselineId) {
+    get(`scans/${baselineId}/ghost`).then(({ outline, curve, center_x: x, line_y: y }) => {
+      ghostOutline.setAttribute("points", points(outline));
+      ghostMark.setAttribute("d", `M${x - 0.03},${y}h0.06M${x},${y - 0.04}v0.08`);
+      ghostCurve.setAttribute("points", curvePoints(curve));
+    }, (error) => showMessage(error.message));
+  }
+
+  function show(frame) {
+    const { center_x: x, line_y: y, along_mm, across_mm } = frame;
+    image.src = frame.image;
+    screen.classList.add("live");
+    line.setAttribute("points", y == null ? "" : points([[0, y], [1, y]]));
+    mark.setAttribute("points", x == null ? "" : points([[x, y - 0.04], [x, y + 0.04]]));
+    curve.setAttribute("points", curvePoints(frame.curve));
+    instruct(frame.instruction, frame.ready);
+    fill(offset, along_mm != null && `From baseline: ${signed(along_mm, 1)} mm along, ${signed(across_mm, 1)} mm across`);
+    level.value = frame.brightness ?? 0;
+    fill(exposure, `${Number(frame.exposure_ms.toPrecision(3))} ms`);
+    fill(saturation, frame.saturated_share ? `${Math.ceil(100 * frame.saturated_share)}%` : "none");
+  }
+
+  function instruct(text, isReady = false) {
+    if (instruction.textContent !== text) instruction.textContent = text;
+    instruction.classList.toggle("ready", isReady);
+  }
+
+  function notePresence() {
+    if (Date.now() - toldAtMs < PRESENCE_MS) return;
+    toldAtMs = Date.now();
+    send("preview/presence").catch(disarm);
+  }
+
+  async function arm(where) {
+    const { signal } = (stream = new AbortController());
+    for (const kind of ["keydown", "pointerdown"]) addEventListener(kind, notePresence, { signal });
+    document.addEventListener("visibilitychange", disarm, { signal });
+    try {
+      await new Promise((open, fail) => {
+        listen("preview/frames", { open, frame: show }, stream).then(open, fail).finally(() => stream?.signal === signal && disarm());
+      });
+      if (!signal.aborted) await send("preview", where);
+    } catch (error) {
+      disarm();
+      throw error;
+    }
+  }
+
+  // Leaving the stream is what switches the laser off, so it cannot be forgotten or get lost.
+  function disarm() {
+    stream?.abort();
+    stream = null;
+    screen.classList.remove("live");
+    for (const drawn of [line, mark, curve]) drawn.setAttribute("points", "");
+    for (const reading of [exposure, saturation]) fill(reading, "–");
+    level.value = 0;
+    fill(offset);
+  }
+
+  function status({ state, laser, preview_ended: whyEnded }) {
+    if (stream && state === "idle" && (wasPreviewing || whyEnded)) {
+      disarm();
+      fill(offset, whyEnded);
+    }
+    wasPreviewing = state !== "idle";
+    screen.classList.toggle("lit", laser.emission !== "off");
+    if (laser.emission === "starting") instruct("Wait: the laser is starting");
+    else if (state === "scanning") instruct("Hold still");
+    else if (!stream) instruct(AT_REST);
+  }
+
+  return {
+    picture: h("figure", screen, unitSquare(".curves", "Curve along the centre line", ghostCurve, curve),
+      h("figcaption", h("span.key.now", "Now"), baselineId && h("span.key.before", "Baseline, at the same height"))),
+    guidance: h("div.guidance", instruction, offset),
+    meters: h("dl.meters", h("dt", "Brightness"), h("dd", level), h("dt", "Exposure"), exposure, h("dt", "Saturation"), saturation),
+    isArmed: () => stream !== null,
+    arm,
+    disarm,
+    status,
+  };
+}

@@ -1,0 +1,16 @@
+// The visit's printable page, exactly as `rascan report` writes it.
+
+import { get } from "./api.js";
+import { button, h } from "./dom.js";
+import { place } from "./places.js";
+
+export async function reportView({ subject, visit }) {
+  const page = h("iframe", { title: "Visit report", sandbox: "allow-same-origin allow-modals", srcdoc: await get("report", { subject, visit }) });
+  const print = button(".primary", "Print", () => page.contentWindow.print());
+  print.autofocus = true;
+  return {
+    element: h("section.card.wide.report",
+      h("div.actions", h("a.button", { href: place("visit", { subject, visit }) }, "Back to the visit"),
+        h("a.button", { href: place("course", { subject }) }, "Course"), print), page),
+  };
+}

@@ -1,0 +1,64 @@
+// What is always visible: the laser's state above, the station's health below.
+
+import { fill, h, refill } from "./dom.js";
+import { place } from "./places.js";
+import { counted } from "./wording.js";
+
+const LASER = { off: "Laser off", starting: "Laser starting", on: "Laser on", unknown: "Laser unknown" };
+const UNKNOWN = "Treat the laser as on, and turn its key if in doubt.";
+
+export function showStatus({ laser, camera, archive, simulated, blinded }) {
+  showLaser(laser.emission, laser.emission === "on" ? ` · ${laser.power_mw} mW` : "");
+  showFaults([
+    laser.fault && `Laser: ${laser.fault}`,
+    laser.emission === "unknown" && !laser.fault?.includes("key") && UNKNOWN,
+    camera.fault && `Camera: ${camera.fault}`,
+    archive.fault,
+  ]);
+  const visit = archive.open_visit;
+  refill(document.getElementById("health"),
+    simulated && h("strong.simulated", "Simulated rig"),
+    light(camera.name && !camera.fault ? "ok" : "failure", "Camera", camera.name),
+    light(laser.name && !laser.fault ? "ok" : "failure", "Laser", laser.name),
+    calibrationLights(archive.calibration),
+    archive.disk_free_gb != null && light(archive.disk_is_low ? "failure" : "ok", `${archive.disk_free_gb} GB free`),
+    blinded && h("span", "Blinded study"),
+    visit && h("a", { href: place("visit", { subject: visit.subject, visit: visit.name }), "data-key": "visit" }, "Open visit"),
+    h("span.research", "For research only"));
+}
+
+export function showLostContact(why) {
+  showLaser("unknown", "");
+  showFaults([`${why} The daemon switches the laser off by itself, but this page cannot confirm it.`]);
+  fill(document.getElementById("health"), light("failure", "No contact with the station"));
+}
+
+function showLaser(emission, detail) {
+  const sign = document.getElementById("laser");
+  sign.dataset.emission = emission;
+  setText(sign, LASER[emission] + detail);
+}
+
+function showFaults(faults) {
+  setText(document.getElementById("faults"), faults.filter(Boolean).join("\n"));
+}
+
+// Only on a change, or a screen reader would say it again.
+function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+function calibrationLights(calibration) {
+  if (!calibration) return light("warning", "Not calibrated");
+  const { age_days, missing_steps, daily_check } = calibration;
+  const age = age_days ? `${counted(age_days, "day")} ago` : "today";
+  const level = { passed: "ok", due: "warning", failed: "failure" }[daily_check];
+  return [
+    light(missing_steps.length ? "warning" : "ok", `${missing_steps.length ? "Partly calibrated" : "Calibrated"} ${age}`),
+    daily_check && light(level, `Daily check ${daily_check}`),
+  ];
+}
+
+export function light(level, text, title) {
+  return h("span.light", { "data-level": level, title }, text);
+}

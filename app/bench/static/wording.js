@@ -1,0 +1,44 @@
+// Numbers and names as the operator reads and types them.
+
+import { h } from "./dom.js";
+
+const FINGERS = ["thumb", "index finger", "middle finger", "ring finger", "little finger"];
+const KINDS = { MCP: "knuckle", PIP: "middle joint", DIP: "end joint" };
+
+export function jointInWords(joint) {
+  const kind = joint.endsWith("PIP1") ? KINDS.DIP : KINDS[joint.slice(2, 5)];
+  return `${joint[0] === "R" ? "Right" : "Left"} ${FINGERS[joint[5] - 1]}, ${kind}`;
+}
+
+export function signed(value, digits) {
+  const size = Math.abs(value).toFixed(digits);
+  return `${Number(size) === 0 ? "" : value < 0 ? "−" : "+"}${size}`;
+}
+
+export function figure(value) {
+  return String(Number(value.toPrecision(4))).replace("-", "−");
+}
+
+export function changeText(row) {
+  return row.in_percent ? `${signed(row.change, 1)}%` : signed(row.change, 3);
+}
+
+export function probabilityText(probability) {
+  return probability > 0.99 ? ">99%" : probability < 0.01 ? "<1%" : `${Math.round(100 * probability)}%`;
+}
+
+export function counted(count, thing) {
+  return `${count} ${thing}${count === 1 ? "" : "s"}`;
+}
+
+export function verdictChip(comparison) {
+  const verdict = comparison.verdict ?? "withheld";
+  return h("span.chip", { "data-verdict": verdict }, verdict);
+}
+
+/** Null if nothing was typed. A decimal comma is as good as a point. */
+export function millimetres(typed) {
+  const text = typed.trim().replace(",", ".").replace(/\s*mm$/i, "");
+  if (!/^\d*\.?\d*$/.test(text) || text === ".") throw new Error(`“${typed}” is not a length in mm.`);
+  return text ? Number(text) : null;
+}

@@ -1,0 +1,149 @@
+"""`rascan calibrate`."""
+
+from pathlib import Path
+
+import click
+
+from rascan.acquisition.archive import Archive
+from rascan.acquisition.procedures import (
+    FULL_CALIBRATION,
+    INSTRUCTIONS,
+    REPEATS_INSTRUCTION,
+    REPEATS_SCANS,
+)
+from rascan.calibration.target import RULER_MM, target_svg
+from rascan.classify.change import SCALE_INPUTS
+from rascan.cli.controls import Controls, Json, controls
+from rascan.cli.options import PATH, POSITIVE, common_options
+from rascan.cli.output import print_json, print_table, say
+from rascan.core.errors import InputError, RascanError
+from rascan.core.files import write_atomically
+
+
+@click.command()
+@click.argument(
+    "step",
+    metavar="[STEP]",
+    type=click.Choice([*INSTRUCTIONS, "repeats", "target"], case_sensitive=False),
+    required=False,
+)
+@click.option("--phantom", metavar="NAME", help="As written on it.  [default: the reference's]")
+@click.option("--ruler-mm", type=POSITIVE, default=RULER_MM, help="The target's, as printed.")
+@click.option("--anew", is_flag=True, help="Replace the reference; scans will not compare across.")
+@click.option("--subject", help="For repeats: the volunteer's pseudonym.")
+@click.option("--joint", default="R-PIP2", show_default=True, help="For repeats.")
+@click.option("--circumference-mm", type=float, help="For repeats.")
+@click.option("--output", type=PATH, default="scale-target.svg", help="For the target.")
+@click.option("--operator", metavar="NAME", help="Who calibrates.")
+@click.option("--yes", is_flag=True, help="All is in place: do not wait for Enter.")
+@common_options
+def main(
+    step: str | None,
+    subject: str | None,
+    joint: str,
+    circumference_mm: float | None,
+    output: Path,
+    yes: bool,
+    home: Path,
+    as_json: bool,
+    **details: object,
+) -> None:
+    """Walk through the whole calibration, or do one STEP of it.
+
+    \b
+    target     Write the scale target, to be printed first.
+    dark       Offset, noise and hot pixels, with the lens capped.
+    flat       Uneven response, from the diffuser.
+    linearity  Whether counts follow exposure.
+    scale      Millimetres per pixel, from the printed target.
+    reference  The phantom that drift is measured against.
+    check      The daily check against that phantom.
+    bridge     Carry the reference over to a new phantom, laser or camera.
+    repeats    The station's repeatability, from one finger put in again and again.
+    """
+    if step == "target":
+        write_atomically(output, target_svg().encode())
+        printing = f"Wrote {output}. Print it at 100%, and measure its ruler."
+        return print_json({"file": output}) if as_json else click.echo(printing)
+    with Archive(home) as archive:
+        camera, latest = archive.settings.camera, archive.calibrations.latest_if_sound()
+    waits = not yes and camera is not None and camera.driver == "genicam"
+    with controls(home) as station:
+        if step == "repeats":
+            if not (subject and circumference_mm):
+                raise click.UsageError("Repeats need a --subject and their --circumference-mm.")
+            where = {"subject": subject, "joint": joint, "circumference_mm": circumference_mm}
+            last = _repeat(station, waits, where | {"operator": details["operator"]})
+            return _print_repeatability(home, last, as_json)
+        phantom_step = (
+            "check" if latest and latest.reference and not details["anew"] else "reference"
+        )
+        steps = [step] if step else [*FULL_CALIBRATION[:-1], phantom_step]
+        results = [_do(station, each, waits, step is None, as_json, details) for each in steps]
+    if as_json:
+        print_json(results[0] if step else results)
+    if not results[-1]["passed"]:
+        raise click.ClickException(results[-1]["message"])
+    return None
+
+
+def _do(
+    station: Controls, step: str, waits: bool, may_retry: bool, as_json: bool, details: Json
+) -> Json:
+    while True:
+        if waits:
+            _wait(f"{step.capitalize()}: {INSTRUCTIONS[step]}")  # type: ignore[index]
+        try:
+            result = station.calibrate(step=step, **details)
+        except RascanError as error:
+            if not (waits and may_retry):
+                raise
+            say(f"{error} Try again, or stop with Ctrl-C: the steps so far are kept.")
+        else:
+            if result["passed"] and not as_json:
+                click.echo(f"{step.capitalize()}: {result['message']}")
+            return result
+
+
+def _repeat(station: Controls, waits: bool, request: Json) -> Json:
+    """Returns the last scan."""
+    wanted, good = REPEATS_SCANS, 0
+    for _ in range(2 * wanted):
+        if waits:
+            _wait(f"Scan {good + 1} of {wanted}. {REPEATS_INSTRUCTION}")
+        scan = station.scan(**request)
+        good += scan["ok"]
+        if good == wanted:
+            return scan
+        if not scan["ok"]:
+            say(f"Refused. {' '.join(scan['problems'])}")
+    raise InputError(f"Only {good} of {2 * wanted} scans could be measured. Run `rascan doctor`.")
+
+
+def _print_repeatability(home: Path, scan: Json, as_json: bool) -> None:
+    with Archive(home) as archive:
+        setup = archive.catalogue.scan(scan["id"]).setup
+        spread = archive.judging().repeatability(setup.station, setup.is_real)
+    if spread is None:
+        raise InputError("The calibration changed during the series. Do it again.")
+    limits = spread.smallest_detectable()
+    if as_json:
+        return print_json(spread.to_json() | {"smallest_detectable": limits})
+    click.echo(f"From the station's latest {spread.repeats} repeats:")
+    return print_table(
+        ("feature", "standard deviation", "smallest detectable change"),
+        (
+            (
+                name,
+                *(
+                    format(size, ".1%" if name in SCALE_INPUTS else ".3f")
+                    for size in (sd, limits[name])
+                ),
+            )
+            for name, sd in spread.sd.items()
+        ),
+    )
+
+
+def _wait(instruction: str) -> None:
+    click.prompt(f"{instruction} Then press Enter", "", show_default=False, err=True)

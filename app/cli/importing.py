@@ -1,0 +1,124 @@
+"""`rascan import`."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rascan.acquisition.archive import Archive
+from rascan.acquisition.bundle import import_bundle, is_bundle
+from rascan.acquisition.home import Home
+from rascan.cli.options import PATH, POSITIVE, common_options
+from rascan.cli.output import print_json, progress, say
+from rascan.core.errors import InputError
+
+_TOLD = {
+    "added": "added",
+    "refused": "added but not measurable",
+    "completed": "completed",
+    "present": "there already",
+    "failed": "failed",
+}
+
+
+@click.command()
+@click.argument("source", type=PATH)
+@click.option("--dry-run", is_flag=True, help="Check and measure everything; store nothing.")
+@click.option("--images", type=PATH, help="Where the files are.  [default: beside the sheet]")
+@click.option("--sheet", metavar="NAME", help="Which sheet of a workbook.")
+@click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="Settles 03/04/2027.")
+@click.option("--exposure-ms", type=POSITIVE, help="For rows that give none.")
+@click.option("--power-mw", type=POSITIVE, help="For rows that give none.")
+@click.option("--mm-per-px", type=POSITIVE, help="For rows that give none.")
+@click.option("--prefix", default="", help="For a bundle: put this before each pseudonym.")
+@click.option(
+    "--same-subjects", is_flag=True, help="For a bundle: equal pseudonyms are one person."
+)
+@common_options
+def main(
+    source: Path,
+    dry_run: bool,
+    prefix: str,
+    same_subjects: bool,
+    home: Path,
+    as_json: bool,
+    **of_sheet: Any,
+) -> None:
+    """Take in the images that a CSV or Excel sheet lists, or a bundle from `rascan export`.
+
+    A sheet needs the columns file, subject, joint and date. A verdict also needs circumference_mm
+    and exposure_ms, and training needs grade. It may have gain_db, power_mw, dark, mm_per_px,
+    wavelength_nm, orientation, visit, station, operator and grader. Importing twice adds nothing.
+    """
+    if source.is_dir():
+        raise InputError(f"{source} is a folder. Name the sheet that lists its images.")
+    if not is_bundle(source):
+        if prefix or same_subjects:
+            raise click.UsageError("--prefix and --same-subjects are for bundles.")
+        _import_sheet(source, home, dry_run, as_json, **of_sheet)
+        return
+    with _archive(home, dry_run) as archive, progress("Importing") as report:
+        counts = import_bundle(
+            archive,
+            source,
+            prefix=prefix,
+            same_subjects=same_subjects,
+            dry_run=dry_run,
+            progress=report,
+        )
+    if as_json:
+        print_json({"dry_run": dry_run, **counts})
+    else:
+        added = ", ".join(f"{count} {kind}" for kind, count in counts.items())
+        click.echo(f"{'Would add' if dry_run else 'Added'} {added}.")
+
+
+def _import_sheet(
+    source: Path,
+    home: Path,
+    dry_run: bool,
+    as_json: bool,
+    images: Path | None,
+    sheet: str | None,
+    date_order: Any,
+    **defaults: float | None,
+) -> None:
+    from rascan.acquisition.importing import import_rows
+    from rascan.acquisition.sheet import read_sheet
+    from rascan.core.tables import read_table
+
+    listed = read_sheet(read_table(source, sheet), images or source.parent, date_order, defaults)
+    if listed.unused_columns:
+        say(f"Columns not used: {', '.join(listed.unused_columns)}.")
+    results = []
+    with _archive(home, dry_run) as archive, progress("Importing") as report:
+        for result in import_rows(archive, listed.rows, dry_run=dry_run):
+            results.append(result)
+            report(len(results), len(listed.rows))
+    results.sort(key=lambda result: result.line)
+    counts = Counter[str](result.action for result in results)
+    if as_json:
+        print_json({"dry_run": dry_run, **dict.fromkeys(_TOLD, 0), **counts, "rows": results})
+    else:
+        for result in results:
+            if result.action in ("refused", "failed"):
+                click.echo(f"Line {result.line}, {Path(result.file).name}: {result.message}")
+        told = ", ".join(f"{count} {_TOLD[action]}" for action, count in counts.items())
+        click.echo(f"Dry run, nothing stored: {told}." if dry_run else f"Images: {told}.")
+    if unknown := sum(row.exposure.exposure_ms is None for row in listed.rows):
+        say(f"{unknown} rows give no exposure, so they can get no verdict and train no model.")
+    if counts["failed"]:
+        raise InputError(f"{counts['failed']} of {len(results)} images cannot be imported.")
+
+
+@contextmanager
+def _archive(home: Path, dry_run: bool) -> Iterator[Archive]:
+    """A dry run does not even make the home."""
+    with tempfile.TemporaryDirectory() as scratch:
+        is_imagined = dry_run and not Home(home).exists
+        with Archive(scratch if is_imagined else home, create=True) as archive:
+            yield archive

@@ -1,0 +1,40 @@
+"""`rascan list`."""
+
+from pathlib import Path
+
+import click
+
+from rascan.cli.options import common_options
+from rascan.cli.output import print_json_list, print_table, say
+
+
+@click.command()
+@click.argument("subject", required=False)
+@click.option("--joint", help="Only this joint.")
+@click.option("--visit", metavar="NAME", help="Only visits of this name.")
+@common_options
+def main(
+    subject: str | None, joint: str | None, visit: str | None, home: Path, as_json: bool
+) -> None:
+    """List the stored scans, or those of SUBJECT, oldest first."""
+    from rascan.acquisition.archive import Archive
+    from rascan.acquisition.catalogue import Selection
+
+    with Archive(home) as archive:
+        selection = Selection(subject=subject, joint=joint, visit=visit)
+        scans = archive.catalogue.scans(selection)
+        if as_json:
+            print_json_list(scans)
+        elif not archive.catalogue.count(selection):
+            say("No scans.")
+        else:
+            print_table(
+                ("id", "subject", "joint", "visit", "date", "status", "grade", "mm", "origin"),
+                (
+                    (
+                        *(scan.id, scan.subject, scan.joint, scan.visit, scan.date, scan.status),
+                        *(scan.grade, scan.circumference_mm, scan.setup.origin),
+                    )
+                    for scan in scans
+                ),
+            )

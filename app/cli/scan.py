@@ -1,0 +1,55 @@
+"""`rascan scan`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rascan.cli.controls import controls
+from rascan.cli.options import common_options
+from rascan.cli.output import print_json, print_table, say
+from rascan.cli.verdicts import print_comparison
+
+
+@click.command()
+@click.argument("subject")
+@click.argument("joint")
+@click.option("--circumference-mm", type=float, required=True, help="Of the joint, by tape.")
+@click.option("--grade", type=click.IntRange(0, 3), help="The rheumatologist's; it can follow.")
+@click.option("--visit", metavar="NAME", help="[default: the subject's visit of today]")
+@click.option("--operator", metavar="NAME", help="Who takes the scan.")
+@click.option("--grader", metavar="NAME", help="Who gave the grade.")
+@click.option("--retakes", metavar="SCAN", help="Void that scan if this one succeeds.")
+@click.option("--reason", metavar="TEXT", help="For the retake.")
+@common_options
+def main(home: Path, as_json: bool, **request: object) -> None:
+    """Scan JOINT (such as R-PIP2) of SUBJECT (a pseudonym) into the archive.
+
+    The finger must be in the rest: the laser lights at once. A scan that cannot be measured is
+    stored as refused, and the exit status is 1.
+    """
+    with controls(home) as station:
+        scan = station.scan(**request)
+    for remark in scan["remarks"]:
+        say(remark)
+    if as_json:
+        print_json(scan)
+    elif scan["ok"]:
+        _print_scan(scan)
+    if not scan["ok"]:
+        raise click.ClickException(f"Scan {scan['id']} was refused. {' '.join(scan['problems'])}")
+
+
+def _print_scan(scan: dict[str, Any]) -> None:
+    marks = [] if scan["calibrated"] else ["uncalibrated"]
+    marks += [] if scan["origin"] == "camera" else [scan["origin"]]
+    click.echo(
+        f"Stored {scan['id']}: {scan['joint']} of {scan['subject']}, visit {scan['visit']}"
+        + (f" ({', '.join(marks)})." if marks else ".")
+    )
+    if scan["comparison"]:
+        print_comparison(scan["comparison"])
+    elif scan["features"]:
+        print_table(("feature", "value"), scan["features"].items())
+    else:
+        click.echo("The study is blinded: the result is hidden until the visit is graded.")

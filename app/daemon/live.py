@@ -1,0 +1,45 @@
+"""The preview, whose laser is lit only while somebody is there to watch it."""
+
+import time
+
+from rascan.acquisition.activity import Job
+from rascan.acquisition.preview import Glimpse
+from rascan.acquisition.requests import JointRequest
+from rascan.acquisition.station import Station
+from rascan.core.errors import InputError
+from rascan.daemon.broadcast import Broadcast
+from rascan.reports.pictures import live_picture
+
+IDLE_S = 60.0
+
+
+class Live:
+    def __init__(self, station: Station) -> None:
+        self._station = station
+        self._job: Job | None = None
+        self._acted_at_s = 0.0
+        self.frames = Broadcast(self._check_attended)
+
+    def arm(self, request: JointRequest) -> None:
+        if not self.frames.viewers:
+            raise InputError("Nobody would see the preview. Open /api/preview/frames first.")
+        self.note_action()
+        self._job = self._station.preview(request, self._show)
+
+    def note_action(self) -> None:
+        self._acted_at_s = time.monotonic()
+
+    def disarm(self, why: str | None = None) -> None:
+        if (job := self._job) and not (job.stop.is_set() or job.done.is_set()):
+            self._station.preview_ended = why
+            job.stop.set()
+
+    def _show(self, glimpse: Glimpse) -> None:
+        self._check_attended()
+        self.frames.publish("frame", live_picture(glimpse))
+
+    def _check_attended(self) -> None:
+        if not self.frames.viewers:
+            self.disarm("The laser was switched off, because the last viewer left.")
+        elif time.monotonic() - self._acted_at_s > IDLE_S:
+            self.disarm("The laser was switched off, because nobody had acted for a minute.")

@@ -1,0 +1,140 @@
+"""Routes that watch or work the hardware."""
+
+import asyncio
+import logging
+from typing import Any
+
+from fastapi import APIRouter, Response
+from fastapi.responses import StreamingResponse
+
+from rascan.acquisition.outcome import outcome
+from rascan.acquisition.procedures import (
+    FULL_CALIBRATION,
+    INSTRUCTIONS,
+    REPEATS_INSTRUCTION,
+    REPEATS_SCANS,
+    StepResult,
+)
+from rascan.acquisition.records import Scan
+from rascan.acquisition.requests import (
+    CalibrationRequest,
+    JointRequest,
+    NextScanRequest,
+    ScanRequest,
+)
+from rascan.acquisition.settings import SIMULATED
+from rascan.calibration.target import target_svg
+from rascan.core.errors import InputError
+from rascan.core.plain import plain
+from rascan.daemon.schemas import FaultRequest, OutcomeAnswer, ProceduresAnswer
+from rascan.daemon.service import Service
+from rascan.daemon.status import Status
+from rascan.device.lasers import Finding
+
+_log = logging.getLogger(__name__)
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
+class Drawing(Response):
+    media_type = "image/svg+xml"
+
+
+def station_routes(service: Service) -> APIRouter:
+    router, station, archive = APIRouter(tags=["station"]), service.station, service.archive
+
+    def told(scan: Scan) -> Any:
+        _log.info("scan %s: %s", scan.id, scan.status)
+        answer = plain(outcome(archive, scan))
+        service.events.publish("scan", answer)
+        return answer
+
+    @router.get("/status")
+    def status() -> Status:
+        """Laser, camera, calibration, disk and the open visit."""
+        return service.status()
+
+    @router.get("/events", response_class=EventStream)
+    async def events() -> Response:
+        """Server-sent events: `status` at once and on each change, and `scan` for each scan."""
+        return service.events.response()
+
+    @router.post("/stop")
+    async def stop() -> Status:
+        """Switch the laser off and end whatever runs. Never busy."""
+        # Not on the threads that other requests share, which may all be taken.
+        await asyncio.to_thread(station.stop)
+        _log.info("stop")
+        return service.quick_status()
+
+    @router.post("/scans", response_model=OutcomeAnswer)
+    def scan(request: ScanRequest) -> Any:
+        """Take and store a scan. One that cannot be measured is stored too, with `ok` false."""
+        return told(station.scan(request))
+
+    @router.post("/scans/next", response_model=OutcomeAnswer)
+    def scan_next(request: NextScanRequest | None = None) -> Any:
+        """Scan the next joint of the open visit, as a foot switch does."""
+        return told(station.scan_next(request or NextScanRequest()))
+
+    @router.get("/preview/frames", response_class=EventStream)
+    async def preview_frames() -> Response:
+        """Server-sent `frame` events, while the preview is armed. Watching lights nothing."""
+        return service.live.frames.response()
+
+    @router.post("/preview", status_code=204)
+    def arm_preview(request: JointRequest) -> None:
+        """Light the laser for placing this joint. Somebody must be watching the frames."""
+        service.live.arm(request)
+
+    @router.post("/preview/presence", status_code=204)
+    async def note_presence() -> None:
+        """Say that the operator has acted. A minute without that ends the preview."""
+        service.live.note_action()
+
+    @router.delete("/preview", status_code=204)
+    async def disarm_preview() -> None:
+        """End the preview, if there is one."""
+        service.live.disarm()
+
+    @router.post("/doctor")
+    def doctor() -> list[Finding]:
+        """Check each part, without light."""
+        return station.diagnose()
+
+    @router.get("/calibration", response_model=ProceduresAnswer)
+    def calibration() -> Any:
+        """The calibration in force, and what the operator must do for each step."""
+        is_real = station.hardware.camera_settings.driver == "genicam"
+        spread = archive.judging().repeatability(archive.home.station, is_real)
+        return {
+            "steps": [{"step": step, "instruction": text} for step, text in INSTRUCTIONS.items()],
+            "full": FULL_CALIBRATION,
+            "repeats_instruction": REPEATS_INSTRUCTION,
+            "repeats_scans": REPEATS_SCANS,
+            "repeats_so_far": spread.repeats if spread else 0,
+            "calibration": plain(archive.calibrations.latest_if_sound()),
+        }
+
+    @router.post("/calibration")
+    def calibrate(request: CalibrationRequest) -> StepResult:
+        """Do one step, or the daily check."""
+        result = station.calibrate(request)
+        _log.info("calibration, %s: %s", result.step, result.message)
+        return result
+
+    @router.get("/calibration/target", response_class=Drawing)
+    def scale_target() -> Response:
+        """The scale target, to be printed at 100%."""
+        return Drawing(target_svg())
+
+    @router.put("/simulator/fault", status_code=204)
+    def set_fault(request: FaultRequest) -> None:
+        """For practice: make every simulated finger go wrong in this way, or none."""
+        if station.hardware.camera_settings.driver != SIMULATED:
+            raise InputError("This station's camera is not simulated.")
+        station.hardware.stage.fault = request.fault
+
+    return router

@@ -1,0 +1,116 @@
+"""The station's state, as the page always shows it."""
+
+import shutil
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Literal
+
+from rascan.acquisition.activity import Activity
+from rascan.acquisition.catalogue import Visit
+from rascan.acquisition.diagnosis import LOW_DISK_BYTES
+from rascan.acquisition.hardware import name_of
+from rascan.acquisition.station import Station
+from rascan.core.errors import RascanError
+from rascan.device.laser import Emission
+
+
+@dataclass(frozen=True)
+class LaserState:
+    emission: Emission
+    power_mw: float
+    name: str | None
+    fault: str | None
+
+
+@dataclass(frozen=True)
+class CameraState:
+    name: str | None
+    fault: str | None
+
+
+@dataclass(frozen=True)
+class CalibrationState:
+    version: int
+    age_days: int
+    missing_steps: tuple[str, ...]
+    daily_check: Literal["passed", "failed", "due"] | None
+
+
+@dataclass(frozen=True)
+class ArchiveState:
+    revision: int | None = None
+    """Grows with every change to the records, whichever program made it."""
+    disk_free_gb: float | None = None
+    disk_is_low: bool = False
+    calibration: CalibrationState | None = None
+    model: str | None = None
+    open_visit: Visit | None = None
+    fault: str | None = None
+
+
+@dataclass(frozen=True)
+class Status:
+    state: Activity
+    laser: LaserState
+    camera: CameraState
+    simulated: bool
+    blinded: bool
+    today: date
+    preview_ended: str | None
+    archive: ArchiveState
+
+
+def status_of(station: Station, archive: ArchiveState) -> Status:
+    """Waits for nothing, so that the laser's state is never held up by a busy disk."""
+    hardware = station.hardware
+    laser, camera, light = hardware.laser, hardware.camera, hardware.laser_status()
+    return Status(
+        station.turns.activity,
+        LaserState(
+            light.emission,
+            hardware.laser_settings.power_mw,
+            name_of(laser.info) if laser else None,
+            " ".join(light.obstacles) or hardware.laser_fault,
+        ),
+        CameraState(name_of(camera.info) if camera else None, hardware.camera_fault),
+        hardware.is_simulated,
+        station.archive.settings.study.blinded,
+        date.today(),
+        station.preview_ended,
+        archive,
+    )
+
+
+def archive_state(station: Station) -> ArchiveState:
+    archive = station.archive
+    try:
+        free_bytes = shutil.disk_usage(archive.home.path).free
+        calibration, fault = _calibration_state(station)
+        return ArchiveState(
+            archive.ledger.revision,
+            round(free_bytes / 1e9, 1),
+            free_bytes < LOW_DISK_BYTES,
+            calibration,
+            archive.models.active_name,
+            archive.visit_at_bench(),
+            fault,
+        )
+    except (RascanError, OSError) as error:
+        return ArchiveState(fault=str(error))
+
+
+def _calibration_state(station: Station) -> tuple[CalibrationState | None, str | None]:
+    calibrations, now = station.archive.calibrations, datetime.now().astimezone()
+    try:
+        latest = calibrations.latest()
+    except RascanError as error:
+        return None, str(error)
+    if latest is None:
+        return None, None
+    daily_check: Literal["passed", "failed", "due"] | None = None
+    if (check := calibrations.check_covering(now)) is not None:
+        daily_check = "passed" if check.passed else "failed"
+    elif latest.reference:
+        daily_check = "due"
+    age_days = (now.date() - latest.created_at.date()).days
+    return CalibrationState(latest.version, age_days, latest.missing_steps, daily_check), None
