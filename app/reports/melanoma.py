@@ -31,6 +31,7 @@ def melanoma_report(analysis: Analysis) -> str:
         causes={cause: sum(pair.causes[cause] for pair in pairs) for cause in Cause},
         list_pairs=bool(agreement and len(agreement.verdict.pairs) <= MAX_LISTED_PAIRS),
         agreement_chart=_agreement_chart(agreement) if agreement else None,
+        Cause=Cause,
         Method=Method,
         Role=Role,
         folds=OUTER_FOLDS,

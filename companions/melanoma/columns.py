@@ -1,7 +1,7 @@
 """From a table's columns to findings with types."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -10,28 +10,25 @@ import pandas as pd
 from rascan.companions.melanoma.layout import Layout
 from rascan.companions.melanoma.readings import MAX_GRADES, Finding, Findings, Kind
 from rascan.companions.melanoma.vocabulary import name_key, term_for
+from rascan.companions.melanoma.words import BENIGN, MELANOMA, names_any, undetermined
 from rascan.core.errors import InputError
 from rascan.core.findings import named_columns, pick_findings
 from rascan.core.frame import Floats
 from rascan.core.tables import Table
 from rascan.core.tables.cells import YES_NO, folded
+from rascan.core.tables.choosing import values_in
 from rascan.core.tables.table import listed
 
 MAX_FINDINGS = 500
 SYNTHETIC_COLUMN = "synthetic"
 
-_UNDETERMINED = frozenset(
-    {"not determined", "not det.", "not det", "nd", "n.d.", "n.d", "n/d", "undetermined"}
-    | {"unknown", "not known", "not done", "not assessed", "not assessable", "pending"}
-    | {"unsure", "not sure", "uncertain", "indeterminate", "inconclusive", "equivocal"}
-)
-"""Words that mean the same as an empty cell."""
-
 _PRESENT = {"present": "yes", "x": "yes", "✓": "yes", "✔": "yes"}
 _ROMAN = {numeral: str(i) for i, numeral in enumerate(("i", "ii", "iii", "iv", "v", "vi"), 1)}
 _HISTOLOGY = re.compile(r"\bhisto(\b|l|p)|patholog|biops|truth|gold standard|breslow")
 _BY_NAME = {
-    re.compile(r"diagnos[ie]s"): "is named like a diagnosis (pick it with --columns if it is none)",
+    re.compile(
+        r"diagnos[ie]s|\bdx\b"
+    ): "is named like a diagnosis (pick it with --columns if it is none)",
     re.compile(r"^(notes?|comments?|remarks?)$"): "holds remarks",
     re.compile(r"^(reading|session|round|repeat|replicate)( n[or]| number)?$"): "numbers readings",
 }
@@ -47,7 +44,7 @@ def read_findings(
     included, excluded = named_columns(table, layout.columns), named_columns(table, layout.exclude)
     reserved = [*layout.parts().values(), *filter(table.has, [SYNTHETIC_COLUMN])]
     candidates = [c for c in included or table.columns if c not in (*reserved, *excluded)]
-    barred = {c: reason for c in candidates if (reason := _barred(c, picked=bool(included)))}
+    barred = {c: reason for c in candidates if (reason := _barred(table, c, bool(included)))}
     candidates = [column for column in candidates if column not in barred]
     if len(candidates) > MAX_FINDINGS:
         raise InputError(
@@ -57,7 +54,7 @@ def read_findings(
     orders = dict(_order(table, text) for text in layout.ordinal)
     table = _in_plain_words(table, [c for c in candidates if c not in orders], notes)
     for column, order in orders.items():
-        table = table.reworded(undetermined_except(order), [column])
+        table = table.reworded(undetermined(unless=order), [column])
     codes = [c for c in candidates if (term := term_for(c)) and term.nominal]
     picked = pick_findings(
         table,
@@ -81,16 +78,17 @@ def read_findings(
     return tuple(finding for finding, _ in read), np.column_stack([values for _, values in read])
 
 
-def undetermined_except(meant: Iterable[str]) -> dict[str, str]:
-    """For `Table.reworded`. A word that the user names as a grade or verdict keeps its meaning."""
-    return dict.fromkeys(_UNDETERMINED - set(map(folded, meant)), "")
-
-
-def _barred(column: str, picked: bool) -> str | None:
+def _barred(table: Table, column: str, picked: bool) -> str | None:
     words = folded(column.replace("_", " "))
     if _HISTOLOGY.search(words):
         return "is named like histology, which is never a finding"
-    return None if picked else next((r for p, r in _BY_NAME.items() if p.search(words)), None)
+    if picked or term_for(column):
+        return None
+    if reason := next((r for pattern, r in _BY_NAME.items() if pattern.search(words)), None):
+        return reason
+    if any(names_any(value, MELANOMA + BENIGN) for value in values_in(table, column)[:3]):
+        return "holds diagnoses (name it with --truth if they are the histology)"
+    return None
 
 
 def _in_plain_words(table: Table, columns: list[str], notes: list[str]) -> Table:
@@ -99,7 +97,7 @@ def _in_plain_words(table: Table, columns: list[str], notes: list[str]) -> Table
     for column in columns:
         cells = table.categories(column)
         words = {_PRESENT.get(key, key) for key in map(folded, cells.cat.categories)}
-        known = words - _UNDETERMINED
+        known = words - undetermined().keys()
         if words and all(YES_NO.get(word) == 1 for word in words) and cells.hasnans:
             ticks.append(column)
         elif known <= {*YES_NO, "absent"}:
@@ -112,7 +110,7 @@ def _in_plain_words(table: Table, columns: list[str], notes: list[str]) -> Table
         table.reworded({**_PRESENT, "": "no", "-": "no"}, ticks)
         .reworded({**_PRESENT, "absent": "no"}, answers)
         .reworded(_ROMAN, grades)
-        .reworded(undetermined_except(()), columns)
+        .reworded(undetermined(), columns)
     )
 
 

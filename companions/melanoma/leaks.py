@@ -11,6 +11,7 @@ from rascan.core.frame import Floats
 
 _FOLLOWS_THE_VERDICT = re.compile(
     r"(total|point|abcde?|dermoscopy|risk)score|^score$|^tds$|management|treatment|excis|referr"
+    r"|confidence|certainty|difficulty"
 )
 
 
@@ -18,7 +19,7 @@ def leak_notes(everyone: Readings, histology: Floats | None) -> list[str]:
     frame = pd.DataFrame(everyone.values, columns=[finding.name for finding in everyone.findings])
     frame = frame.astype({f.name: "category" for f in everyone.findings if f.levels})
     signs = {
-        name: "is named like a total score or a decision"
+        name: "is named like a total score, or like something that follows from the verdict"
         for name in frame
         if _FOLLOWS_THE_VERDICT.search(name_key(str(name)))
     }

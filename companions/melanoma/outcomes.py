@@ -1,15 +1,20 @@
 """The reader's verdict and the histology, each read as a yes or a no."""
 
-import re
-from collections.abc import Iterable, Sequence
-
 import numpy as np
 import pandas as pd
 
-from rascan.companions.melanoma.columns import undetermined_except
 from rascan.companions.melanoma.layout import Layout
 from rascan.companions.melanoma.readings import Mask
 from rascan.companions.melanoma.rows import Named, lines_of
+from rascan.companions.melanoma.words import (
+    BENIGN,
+    CARCINOMA,
+    MELANOMA,
+    denies,
+    names_any,
+    rows_naming,
+    undetermined,
+)
 from rascan.core.errors import InputError
 from rascan.core.frame import Floats
 from rascan.core.tables import Table
@@ -17,15 +22,12 @@ from rascan.core.tables.cells import folded
 from rascan.core.tables.choosing import matching, positive_rows, values_in
 from rascan.core.tables.table import listed
 
-_MALIGNANT = ("melanoma", "malignant", "malignancy")
-_BENIGN = re.compile(r"benign|na?ev(us|i)|^(no|0|false)$")
-_NEGATION = re.compile(r"\b(no|not|non|without|negative|excluded|ruled out|unlikely|free)\b")
 _NO_HISTOLOGY = dict.fromkeys(("none", "no biopsy", "not biopsied", "not excised"), "")
 
 
 def rows_with_a_verdict(table: Table, layout: Layout, notes: list[str]) -> Table:
     """Those that also say who read, and which lesion."""
-    table = table.reworded(undetermined_except(layout.positive), [layout.judgment])
+    table = table.reworded(undetermined(unless=layout.positive), [layout.judgment])
     for column in filter(None, (layout.judgment, layout.rater, layout.case)):
         empty = table.text(column).isna().to_numpy()
         if empty.all():
@@ -61,7 +63,7 @@ def read_histology(table: Table, layout: Layout, lesions: Named, notes: list[str
     """For each lesion 1, 0, or NaN where it is unknown."""
     if not (column := layout.truth):
         return None
-    table = table.reworded(undetermined_except(layout.truth_positive) | _NO_HISTOLOGY, [column])
+    table = table.reworded(undetermined(unless=layout.truth_positive) | _NO_HISTOLOGY, [column])
     if not (positive := layout.truth_positive or _positive_histology(table, column, layout)):
         notes.append(
             f"No sensitivity or specificity: say with --truth-positive which values of {column!r} "
@@ -85,32 +87,20 @@ def read_histology(table: Table, layout: Layout, lesions: Named, notes: list[str
     return np.where(low == high, low, np.nan)
 
 
-def _positive_histology(table: Table, column: str, layout: Layout) -> list[str]:
-    """The values that name the positive verdict, as "nodular melanoma" names "melanoma"."""
-    verdict = folded(" ".join(layout.positive))
-    same = matching(table, column, layout.positive) | _naming(table, column, layout.positive)
-    if any(word in verdict for word in _MALIGNANT) and not _NEGATION.search(verdict):
-        same |= _naming(table, column, _MALIGNANT)
-    if not same.any() and not _BENIGN.search(verdict) and not _NEGATION.search(verdict):
-        same = _naming(table, column, _MALIGNANT) | matching(table, column, ["yes"])
-    return values_in(table, column, same)
+def _positive_histology(table: Table, column: str, layout: Layout) -> tuple[str, ...]:
+    """The values that bear out the positive verdict: for one like "excision", the melanomas."""
+    verdict = " ".join(layout.positive)
+    same = matching(table, column, layout.positive) | rows_naming(table, column, layout.positive)
+    if names_any(verdict, ["malignant"]):
+        same |= rows_naming(table, column, CARCINOMA)
+    is_negative = denies(verdict) or names_any(verdict, [*BENIGN, "false"]) or verdict == "0"
+    if names_any(verdict, MELANOMA) or not (same.any() or is_negative):
+        same |= rows_naming(table, column, MELANOMA) | matching(table, column, ["yes"])
+    return tuple(values_in(table, column, same))
 
 
-def _doubtful(table: Table, column: str, positive: Sequence[str]) -> Mask:
+def _doubtful(table: Table, column: str, positive: tuple[str, ...]) -> Mask:
     """Rows such as "melanoma in situ" or "nevus/melanoma", where "melanoma" is positive."""
     others = ~matching(table, column, [*positive, ""])
-    doubtful = others & _naming(table, column, positive)
+    doubtful = others & rows_naming(table, column, positive)
     return doubtful if (others & ~doubtful).any() else np.zeros(len(table), bool)
-
-
-def _naming(table: Table, column: str, values: Iterable[str]) -> Mask:
-    """Rows whose text holds one of the values as whole words, and does not deny it."""
-    words = [re.escape(word) for value in values if len(word := folded(value.strip("*"))) > 3]
-    cells = table.categories(column)
-    naming = [
-        text
-        for text in cells.cat.categories
-        for plain in [folded(text).replace("_", " ")]
-        if any(re.search(rf"\b{word}\b", plain) for word in words) and not _NEGATION.search(plain)
-    ]
-    return cells.isin(naming).to_numpy()

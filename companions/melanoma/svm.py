@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC, LinearSVC
 
 from rascan.companions.melanoma.blankets import Columns
@@ -12,7 +13,7 @@ from rascan.companions.melanoma.readings import Findings, Mask, Readings
 from rascan.core.coding import Scaling
 from rascan.core.folds import Fold, Rows, stratified_folds
 from rascan.core.frame import Floats
-from rascan.core.stats import roc_auc, roc_curve
+from rascan.core.stats import roc_auc
 
 GRID = tuple(product((0.1, 1.0), (1.0, 10.0, 100.0)))
 """(gamma × total variance, C), from the smoothest, nearly linear machine to the most flexible."""
@@ -89,7 +90,7 @@ def fit_svm(readings: Readings, columns: Columns) -> Svm:
     width, cost = GRID[_first_good(aucs)]
     support, weights, bias = _solve(patterns, pattern, verdicts, width / variance, cost)
     outputs = (_rbf(patterns, support, width / variance) @ weights + bias)[pattern]
-    return Svm(encoder, width / variance, support, weights, bias, _best_cut(verdicts, outputs))
+    return Svm(encoder, width / variance, support, weights, bias, _even_odds(verdicts, outputs))
 
 
 def rfe(readings: Readings, size: int | None = None) -> Columns:
@@ -183,7 +184,12 @@ def _first_good(aucs: Floats) -> int:
     return int(np.argmax(aucs >= aucs.max() - AUC_TOLERANCE))
 
 
-def _best_cut(verdicts: Mask, outputs: Floats) -> float:
-    false_rate, true_rate, cuts = roc_curve(verdicts, outputs.round(9))
-    right = true_rate * verdicts.sum() + (1 - false_rate) * (~verdicts).sum()
-    return float(np.clip(cuts[np.argmax(right.round(6))], outputs.min() - 0.5, outputs.max() + 0.5))
+def _even_odds(verdicts: Mask, outputs: Floats) -> float:
+    """Where a logistic curve through the verdicts passes one half (Platt 1999).
+
+    Many lesions lie on the margin, with outputs that differ by the solver's tolerance alone. The
+    cut that gets most verdicts right could fall among those.
+    """
+    curve = LogisticRegression(C=100).fit(outputs[:, None], verdicts)
+    cut = -curve.intercept_[0] / max(curve.coef_[0, 0], 1e-9)
+    return float(np.clip(cut, outputs.min() - 0.5, outputs.max() + 0.5))

@@ -28,6 +28,11 @@ class Node:
     """How many of the lesions the reader did call positive."""
     branches: tuple["Node", ...]
 
+    @property
+    def verdicts(self) -> set[bool]:
+        """Those that the leaves from here down give."""
+        return {v for branch in self.branches for v in branch.verdicts} or {self.leaning > 0}
+
 
 @dataclass(frozen=True)
 class _Question:

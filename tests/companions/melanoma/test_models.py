@@ -29,6 +29,15 @@ def test_merging_equal_lesions_gives_scikit_learns_machine(monkeypatch):
     assert ours.output(readings.values) == pytest.approx(expected, abs=0.01)
 
 
+def test_the_solvers_rounding_does_not_decide_a_verdict():
+    patterns = np.repeat([[0, 0], [1, 0], [1, 1]], [300, 100, 20], axis=0)
+    verdicts = np.concatenate([np.zeros(300), np.arange(100) < 90, np.arange(20) < 8])
+    machine = svm.fit_svm(binary_readings(patterns, verdicts), (0, 1))
+    assert machine.output(patterns[300:]) == pytest.approx(1, abs=0.01)
+    assert machine.leaning(patterns[300:]).min() > 0.1
+    assert machine.leaning(patterns[:300]).max() < -0.1
+
+
 def test_elimination_keeps_what_scikit_learns_keeps():
     readings = noisy_sum([0, 3, 0, 0, 2, 0, 1.5, 0])
     peer = RFE(LinearSVC(class_weight="balanced"), n_features_to_select=3)

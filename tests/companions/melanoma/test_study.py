@@ -70,6 +70,7 @@ def test_histology_is_never_a_finding(tmp_path):
     study = study_of(frame, tmp_path, truth="outcome", columns=("Streaks,outcome,biopsy_result",))
     assert [f.name for f in study.findings] == ["Streaks"]
     assert "'biopsy_result' is named like histology" in said(study)
+    assert "'outcome' holds diagnoses" in said(study_of(frame, tmp_path))
 
 
 def test_leaks_are_pointed_out(tmp_path):
@@ -156,7 +157,14 @@ def test_a_verdict_that_is_neither_does_not_count_as_benign(tmp_path):
     ],
 )
 def test_histology_in_a_pathologists_words(tmp_path, layout, expected):
-    words = "Melanoma", "nodular melanoma", "malignant", "nevus", "no malignancy", "not excised"
+    words = (
+        "Melanoma",
+        "nodular melanoma",
+        "Lentigo maligna",
+        "nevus",
+        "no malignancy",
+        "not excised",
+    )
     study = study_of(sheet().assign(histology=cycle(*words)), tmp_path, **layout)
     assert study.histology[:6] == pytest.approx(expected, nan_ok=True)
 
