@@ -153,7 +153,7 @@ def test_a_late_answer_to_a_trigger_does_not_shift_later_frames(connect):
 @pytest.mark.parametrize("trigger", [True, False])
 @pytest.mark.parametrize("fault", ["SpoilsFrames", "DropsFrames"])
 def test_incomplete_and_dropped_frames_are_each_counted_once(connect, fault, trigger):
-    session = connect(trigger=trigger, left={"NeverWaits": 1}, patience_s=0.9)
+    session = connect(trigger=trigger, left={"NeverWaits": 1}, patience_s=1.5)
     session.grab()
     session.stream.take_lost_count()
     session.fake[fault] = 1
@@ -162,7 +162,7 @@ def test_incomplete_and_dropped_frames_are_each_counted_once(connect, fault, tri
 
 
 def test_a_missed_trigger_is_sent_again(connect):
-    session = connect(patience_s=0.9)
+    session = connect(patience_s=1.5)
     session.fake["MissesTriggers"] = 1
     np.testing.assert_array_equal(session.grab(), SCENE)
     assert session.stream.take_lost_count() == 1

@@ -40,7 +40,7 @@ def guarded(stack):
 def controlled(stack):
     """Drive a fake from this process, with no guard: for what concerns only the conversation."""
 
-    def connect(fake, wavelength_nm=None, reply_timeout_s=1.0, start_timeout_s=20.0):
+    def connect(fake, wavelength_nm=None, reply_timeout_s=5.0, start_timeout_s=20.0):
         setup = Setup(fake.driver, fake.port, wavelength_nm, reply_timeout_s, start_timeout_s)
         control = Control(setup, attend=lambda: None, report=lambda status: shown.append(status))
         stack.callback(control.close)

@@ -4,7 +4,7 @@ import pytest
 
 from rascan.core.errors import DeviceError
 from rascan.device.lasers.dialect import AWAITING_KEY, INTERLOCK_OPEN, KEY_OFF, WARMING_UP
-from tests.device.lasers.fakes import FakeCobolt, FakeNewCobolt, wait_until
+from tests.device.lasers.fakes import SHORT_S, FakeCobolt, FakeNewCobolt, wait_until
 
 BOTH = pytest.mark.parametrize("kind", [FakeCobolt, FakeNewCobolt])
 NO_PAUSE = {"unknown": ("l0r", "l1r")}
@@ -47,7 +47,7 @@ def test_a_pause_that_leaks_is_followed_by_the_real_off(plug_in, controlled):
             return 0.5 if self.paused and self.switched_on else super().drive_mw()
 
     fake = plug_in(Leaky)
-    control = controlled(fake, reply_timeout_s=0.2)
+    control = controlled(fake, reply_timeout_s=SHORT_S)
     control.light(2.0)
     control.shutter()
     assert not fake.emitting

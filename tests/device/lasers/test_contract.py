@@ -9,13 +9,11 @@ import pytest
 from rascan.core.errors import DeviceError, InputError
 from rascan.device.laser import Emission, LaserStatus
 from rascan.device.lasers import DRIVERS
-from rascan.device.lasers.darkness import UNCONFIRMED
 from rascan.device.lasers.limits import MAX_LEASE_S
 from rascan.device.simulated.laser import SimulatedLaser
-from tests.device.lasers.fakes import FAKES, wait_until
+from tests.device.lasers.fakes import FAKES, SHORT_S, wait_until
 
 LONG_S = MAX_LEASE_S
-HASTY = {"reply_timeout_s": 0.15}
 
 
 @pytest.fixture(params=[*FAKES, "simulated"])
@@ -62,7 +60,7 @@ def test_dark_from_connecting_to_closing_except_when_asked(pair):
         assert truth.output_mw == 0
 
 
-def test_bad_requests_are_refused_in_the_dark(pair):
+def test_bad_requests_are_refused_and_light_ends_for_good_with_its_lease(pair):
     laser, truth = pair
     for power_mw in (27.9, math.inf, math.nan, 0.0, -1.0):
         with pytest.raises(InputError, match=r"skin limit of 27\.8 mW|above 0"):
@@ -74,9 +72,6 @@ def test_bad_requests_are_refused_in_the_dark(pair):
             laser.extend(for_s)
     assert truth.output_mw == 0
 
-
-def test_light_ends_with_its_lease_and_extend_does_not_bring_it_back(pair):
-    laser, truth = pair
     laser.on(2.0, LONG_S)
     asked_at = time.monotonic()
     laser.extend(0.05)
@@ -133,9 +128,9 @@ def test_off_returns_only_when_the_light_has_faded(fake, guarded):
 
 
 def test_one_garbled_or_late_reply_is_survived(fake, guarded):
-    laser = guarded(fake, **HASTY)
+    laser = guarded(fake, reply_timeout_s=SHORT_S)
     laser.on(2.0, LONG_S)
-    for mishap in ({"reply": b"\xfe\x00?\r\n[OK]\r\nOK\r\n"}, {"late_s": 0.17}):
+    for mishap in ({"reply": b"\xfe\x00?\r\n[OK]\r\nOK\r\n"}, {"late_s": SHORT_S + 0.05}):
         fake.spoil_next(**mishap)
         wait_until(lambda: not fake.mishaps_pending)
         assert laser.findings()  # Its turn comes when the mishap has been dealt with.
@@ -143,29 +138,21 @@ def test_one_garbled_or_late_reply_is_survived(fake, guarded):
     assert (fake.times_lit, fake.output_mw) == (1, pytest.approx(2.0))
 
 
-def test_lasting_noise_ends_the_light_and_leaves_it_unknown(fake, guarded):
-    laser = guarded(fake, **HASTY)
-    laser.on(2.0, LONG_S)
-    fake.garble()
-    text = failure_of_extend(laser)
-    assert "makes no sense" in text
-    assert UNCONFIRMED in text
+@pytest.mark.parametrize("mishap", ["garble", "stall", "fall_silent"])
+def test_an_off_that_cannot_be_confirmed_is_sent_and_shows_as_unknown(fake, controlled, mishap):
+    control = controlled(fake)
+    control.light(2.0)
+    link = control.connect().link
+    getattr(fake, mishap)()
+    link.timeout_s = 0.0
+    with pytest.raises(DeviceError, match=r"no reply|makes no sense"):
+        control.shutter()
+    assert controlled.shown[-1].emission is Emission.UNKNOWN
+    fake.recover()
     assert not fake.emitting
-    assert laser.status().emission is Emission.UNKNOWN
-    fake.recover()
-    laser.off()
-    assert laser.status().emission is Emission.OFF
-
-
-def test_off_into_a_stalled_laser_is_unconfirmed_and_obeyed_when_it_wakes(fake, guarded):
-    laser = guarded(fake, **HASTY)
-    laser.on(2.0, LONG_S)
-    fake.stall()
-    with pytest.raises(DeviceError, match=r"no reply.*may still be on"):
-        laser.stop()
-    assert laser.status().emission is Emission.UNKNOWN
-    fake.recover()
-    fake.wait_until_dark()
+    link.timeout_s = LONG_S
+    control.stop()
+    assert controlled.shown[-1].emission is Emission.OFF
 
 
 def test_off_does_not_wait_for_a_reply_that_is_owed(fake, guarded):

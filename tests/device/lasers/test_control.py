@@ -1,13 +1,16 @@
 """What is believed of a laser, whichever family it is of."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import serial
 from serial.tools.list_ports_common import ListPortInfo
 
 from rascan.core.errors import DeviceError, InputError
+from rascan.device.laser import Emission
 from rascan.device.lasers import DRIVERS, GuardedLaser, Port, list_ports, ports
 from rascan.device.lasers.link import Link, PortError
-from tests.device.lasers.fakes import FakeCobolt, FakeObis, wait_until
+from tests.device.lasers.fakes import SHORT_S, FakeCobolt, FakeObis, wait_until
 
 
 @pytest.mark.parametrize(
@@ -47,22 +50,31 @@ def test_light_at_the_wrong_power_is_never_handed_over(plug_in, guarded, gain, c
 
 def test_an_on_whose_reply_is_lost_is_taken_back_and_not_repeated(plug_in, guarded):
     fake = plug_in(FakeObis)
-    laser = guarded(fake, reply_timeout_s=0.2)
+    laser = guarded(fake, reply_timeout_s=SHORT_S)
     fake.spoil_next("STAT ON", reply=b"")
     with pytest.raises(DeviceError, match="no reply"):
         laser.on(2.0, 10)
     assert (fake.times_lit, fake.emitting) == (1, False)
 
 
-def test_an_on_that_fails_with_the_cable_says_that_the_laser_may_be_on(plug_in, guarded):
-    class Yanked(FakeObis):
-        def respond(self, command):
-            if command.endswith("STAT ON"):
-                self.fall_silent()
-            return super().respond(command)
+def test_lasting_noise_ends_the_light_and_leaves_it_unknown(plug_in, guarded):
+    fake = plug_in(FakeCobolt)
+    laser = guarded(fake, reply_timeout_s=SHORT_S)
+    laser.on(2.0, 10)
+    fake.garble()
+    wait_until(lambda: laser.status().emission is Emission.UNKNOWN)
+    with pytest.raises(DeviceError, match=r"makes no sense.*may still be on"):
+        laser.extend(1.0)
+    assert not fake.switched_on
 
-    with pytest.raises(DeviceError, match="may still be on"):
-        guarded(plug_in(Yanked), reply_timeout_s=0.1).on(2.0, 10)
+
+def test_an_on_that_fails_with_the_cable_says_that_the_laser_may_be_on(plug_in, guarded):
+    fake = plug_in(FakeObis, warm=False)
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(guarded(fake).on, 2.0, 10)
+        wait_until(lambda: fake.switched_on)
+        fake.unplug()
+        assert "may still be on" in str(waiting.exception())
 
 
 def test_light_that_nobody_asked_for_is_put_out(plug_in, guarded):

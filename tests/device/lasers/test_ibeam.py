@@ -1,8 +1,7 @@
 import pytest
 
 from rascan.core.errors import DeviceError
-from rascan.device.lasers import switch_off
-from tests.device.lasers.fakes import FakeIBeam
+from tests.device.lasers.fakes import SHORT_S, FakeIBeam
 
 
 @pytest.mark.parametrize(
@@ -30,17 +29,16 @@ def test_an_error_is_an_error_though_ok_follows_it(plug_in, controlled):
     assert fake.times_lit == 0
 
 
-def test_replies_that_run_one_behind_are_never_believed(plug_in):
+def test_replies_that_run_one_behind_are_never_believed(plug_in, controlled):
     fake = plug_in(FakeIBeam, one_behind=True, switched_on=True)
-    outcome = switch_off(fake.driver, fake.port, reply_timeout_s=0.05)
-    assert not outcome.confirmed
-    assert "supply off and on" in outcome.message
+    with pytest.raises(DeviceError, match="supply off and on"):
+        controlled(fake, reply_timeout_s=SHORT_S)
     fake.wait_until_dark()
 
 
 def test_a_power_cycle_behind_a_usb_adapter_is_recovered_from(plug_in, controlled):
     fake = plug_in(FakeIBeam)
-    control = controlled(fake, reply_timeout_s=0.2)
+    control = controlled(fake, reply_timeout_s=SHORT_S)
     fake.echo = fake.prompt = fake.switched_on = True
     control.stop()
     assert not fake.emitting

@@ -15,7 +15,7 @@ from rascan.core.errors import DeviceError, InputError
 from rascan.device.laser import Emission
 from rascan.device.lasers import switch_off
 from rascan.device.lasers.limits import MAX_LEASE_S
-from tests.device.lasers.fakes import FAKES, FakeCobolt, FakeObis, wait_until
+from tests.device.lasers.fakes import FAKES, SHORT_S, FakeCobolt, FakeObis, wait_until
 from tests.device.lasers.owner import Owner
 
 
@@ -101,9 +101,9 @@ def test_an_on_in_flight_does_not_light_the_laser_when_the_frozen_wake(plug_in, 
 
 def test_a_guard_that_cannot_be_ended_sees_the_off_and_keeps_to_it(plug_in, guarded):
     fake = plug_in(FakeObis)
-    laser = guarded(fake, reply_timeout_s=0.2)
+    laser = guarded(fake, reply_timeout_s=SHORT_S)
     laser.on(2.0, MAX_LEASE_S)
-    assert switch_off(fake.driver, fake.port, evict=False, reply_timeout_s=0.2).confirmed
+    assert switch_off(fake.driver, fake.port, evict=False, reply_timeout_s=SHORT_S).confirmed
     with pytest.raises(DeviceError):
         laser.extend(1.0)
     assert (fake.times_lit, fake.emitting) == (1, False)
@@ -119,17 +119,17 @@ def test_another_program_on_the_port_is_named_and_left_alive(plug_in):
 
 
 @pytest.mark.parametrize(
-    ("mishap", "cause"),
+    ("mishap", "timeout_s", "cause"),
     [
-        (FakeObis.unplug, "There is no port"),
-        (FakeObis.fall_silent, "no reply"),
-        (lambda fake: setattr(fake, "stuck_on", True), "yet it reports 50 mW"),
+        (FakeObis.unplug, 0, "There is no port"),
+        (FakeObis.fall_silent, 0, "no reply"),
+        (lambda fake: setattr(fake, "stuck_on", True), SHORT_S, "yet it reports 50 mW"),
     ],
 )
-def test_an_off_that_is_not_confirmed_says_so(plug_in, mishap, cause):
+def test_an_off_that_is_not_confirmed_says_so(plug_in, mishap, timeout_s, cause):
     fake = plug_in(FakeObis, switched_on=True)
     mishap(fake)
-    outcome = switch_off(fake.driver, fake.port, reply_timeout_s=0.1)
+    outcome = switch_off(fake.driver, fake.port, reply_timeout_s=timeout_s)
     assert not outcome.confirmed
     assert cause in outcome.message
     assert "may still be on" in outcome.message

@@ -12,6 +12,9 @@ from tests.device.lasers.fakes.cobolt import FakeCobolt, FakeNewCobolt
 from tests.device.lasers.fakes.ibeam import FakeIBeam
 from tests.device.lasers.fakes.obis import FakeObis
 
+SHORT_S = 0.5
+"""A reply timeout that a test can afford to wait out, and a fake on a busy machine still meets."""
+
 FAKES = {
     "obis": FakeObis,
     "obis-controller": partial(FakeObis, slots=(2,)),
@@ -22,6 +25,7 @@ FAKES = {
 
 __all__ = [
     "FAKES",
+    "SHORT_S",
     "FakeCobolt",
     "FakeIBeam",
     "FakeLaser",

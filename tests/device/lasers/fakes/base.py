@@ -58,6 +58,7 @@ class FakeLaser:
         self._mishaps = []
         self._stalled = self._mute = self._noisy = False
         self._lock = threading.RLock()
+        self._answering = threading.Lock()
         self._server = None
 
     def __enter__(self):
@@ -112,7 +113,11 @@ class FakeLaser:
         self._noisy = True
 
     def recover(self):
+        """Returns when the commands that waited in the cable have been answered."""
         self._stalled = self._mute = self._noisy = False
+        wait_until(lambda: not select.select([self._master], [], [], 0)[0], "the backlog")
+        with self._answering:
+            pass
 
     def spoil_next(self, pattern="", *, late_s=0.0, reply=None):
         """Answer the next command that matches late, or with other bytes."""
@@ -155,9 +160,10 @@ class FakeLaser:
             if self._stalled:
                 time.sleep(0.002)
                 continue
-            *lines, pending = (pending + os.read(self._master, 4096)).split(b"\r")
-            for line in lines:
-                self._answer(line.decode("latin-1").strip())
+            with self._answering:
+                *lines, pending = (pending + os.read(self._master, 4096)).split(b"\r")
+                for line in lines:
+                    self._answer(line.decode("latin-1").strip())
 
     def _answer(self, command):
         with self._lock:
