@@ -192,6 +192,8 @@ def _read_pgm(path: Path) -> Image:
     if not frames:
         raise ValueError("its header is incomplete")
     pixels = np.stack(frames, dtype=stored.newbyteorder("="))
+    if not 0 < maximum < 65536 or pixels.max() > maximum:
+        raise ValueError(f"its values do not fit its declared maximum of {maximum}")
     return Image(pixels, likely_full_scale(pixels) if maximum == 65535 else maximum)
 
 

@@ -19,7 +19,7 @@ _MIN_WIDTH_PX = 8
 _MIN_MARGIN = 0.1
 """Between half height and the frame's edge, in widths at half height."""
 _MAX_DIP_ALONG = 0.12
-_MAX_DIP_ACROSS = 0.25
+_MAX_DIP_ACROSS = 0.2
 """Veins run mostly along the finger, so they dent this direction more."""
 _MAX_MISFIT = 0.1
 _MAX_STREAK = 0.4
@@ -92,7 +92,8 @@ def cut_off(edges: tuple[str, ...]) -> list[Problem]:
 
 
 def lobes(spot: Spot, rough: Outline) -> list[Problem]:
-    across = outline(spot.profile.astype(np.float64), spot.height_px / spot.survey.rows.step)
+    profile = spot.glow.max(axis=1).astype(np.float64)
+    across = outline(profile, spot.height_px / spot.survey.rows.step)
     if rough.dip <= _MAX_DIP_ALONG and across.dip <= _MAX_DIP_ACROSS:
         return []
     return [_not_one_bell("the light falls in two or more lobes")]

@@ -18,7 +18,7 @@ _SAMPLES_PER_SIDE = 24
 _PILE_UP = 5
 _NARROWEST_FINGER = 0.2
 """Of the frame's shorter side: 6 mm in the usual field, where the bare beam is 3.5 mm wide."""
-_FAINTEST_FINGER = 0.15
+_FAINTEST_FINGER = 0.3
 """Of the background, so that an unevenly lit room does not pass for a glow."""
 _THICKEST_LEAK = 0.4
 """Of the glow's height."""
@@ -80,6 +80,7 @@ def finger_present(
     lit_columns = np.count_nonzero(spot.glow[spot.glow_rows].max(axis=0) > spot.contrast / 2)
     return (
         min(int(lit_columns) * spot.survey.columns.step, spot.height_px) >= narrowest_px
+        and spot.glow_rows != slice(0, len(spot.profile))  # as sloping room light would be
         and not top.is_saturated
         and spot.contrast >= _FAINTEST_FINGER * (top.level - spot.contrast)
         and not is_bare_beam(spot.contrast / full_scale, dose(exposure_ms, power_mw, gain_db))
@@ -97,10 +98,12 @@ def is_bare_beam(share_of_full_scale: float, dose_ms_mw: float) -> bool:
 
 
 def _may_hide_beam(spot: Spot, full_scale: float) -> bool:
-    """Whether something is saturated, other than a thin streak along the finger's edge."""
-    is_saturated = spot.survey.smooth >= 0.9 * full_scale
-    is_saturated &= spot.survey.samples >= 0.98 * full_scale
-    rows, columns = (int(is_saturated.any(axis=axis).sum()) for axis in (1, 0))
+    """Whether something is saturated or outshines the glow, and is no streak along the finger."""
+    is_bright = (spot.survey.samples >= 0.98 * full_scale) & (
+        spot.survey.smooth >= 0.9 * full_scale
+    )
+    is_bright |= spot.glow > 1.5 * spot.contrast
+    rows, columns = (int(is_bright.any(axis=axis).sum()) for axis in (1, 0))
     height_px, width_px = rows * spot.survey.rows.step, columns * spot.survey.columns.step
     return bool(height_px > min(_THICKEST_LEAK * spot.height_px, width_px / 2))
 

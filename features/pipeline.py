@@ -3,6 +3,8 @@
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from rascan.calibration import SensorCorrection
 from rascan.core.errors import InputError
 from rascan.core.frame import UPRIGHT, Orientation, Pixels
@@ -48,7 +50,7 @@ def measure(
     )
     burst = Burst.of(pixels, orientation, dark, correction)
     spot = find_spot(burst)
-    sensor_limit = full_scale or likely_full_scale(burst.lit[0, ::16, ::16])
+    sensor_limit = full_scale or likely_full_scale(np.asarray(pixels))
     top = Top.of(burst, spot, sensor_limit)
     level = None if sensor_limit is None else top.level / sensor_limit
     guide = Guide(brightness=level, saturated_share=top.saturated_share)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from rascan.cli.destinations import check_outputs
 from rascan.cli.options import PATH, POSITIVE, common_options
 from rascan.cli.output import print_json, print_table, progress, say
 from rascan.core.errors import InputError
@@ -77,9 +78,7 @@ def _check_plot(plot: Path, images: tuple[Path, ...], dark: Path | None) -> None
         raise click.UsageError(f"--plot must end in one of {', '.join(_PLOT_FORMATS)}.")
     if len(images) > _MAX_PLOTTED:
         raise click.UsageError(f"--plot draws at most {_MAX_PLOTTED} images, not {len(images)}.")
-    inputs = [path for path in (*images, dark) if path and path.exists()]
-    if plot.exists() and any(map(plot.samefile, inputs)):
-        raise click.UsageError(f"--plot would overwrite {plot}, which is being measured.")
+    check_outputs(filter(None, (*images, dark)), [plot])
 
 
 def _measure_file(
