@@ -16,7 +16,7 @@ _MAX_OFFSET = 0.25
 _MAX_LIGHT = 0.01
 _HOT = 0.01
 
-_CAP_IT = "Cap the lens, switch the laser off and take them again."
+_CAP_IT = "Cap the lens and switch the laser off. If it is capped, let it cool or lower its gain."
 
 
 @dataclass(frozen=True, eq=False)
