@@ -1,15 +1,15 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench campaign torture demo-model
 
 demo: $(VENV)/with-run
 	$(BIN)/rascan demo
 
 test: $(VENV)/with-test
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # mypy and import-linter cannot follow the plain editable install, and the strict one is a
 # snapshot of the file list: make it for the check, in a folder of its own.
@@ -21,8 +21,20 @@ lint: $(VENV)/with-lint
 	PYTHONPATH=$$(echo build/__editable__.*) $(BIN)/mypy
 	PYTHONPATH=$$(echo build/__editable__.*) $(BIN)/lint-imports
 
-bench: $(VENV)/with-bench
+# `make bench ONLY="features gp"` runs benchmarks/bench_features.py and bench_gp.py alone.
+bench: $(VENV)/with-test $(VENV)/with-bench
 	$(BIN)/python -m benchmarks $(ONLY)
+
+# `make campaign NAME=psa` runs benchmarks/campaign_psa.py.
+campaign: $(VENV)/with-test $(VENV)/with-bench
+	$(BIN)/python -m benchmarks.campaign_$(NAME)
+
+# `make test` runs the same tests with fewer rounds.
+torture: $(VENV)/with-test
+	RASCAN_TORTURE=1 $(BIN)/pytest tests/torture --numprocesses auto --timeout 0 -rP
+
+demo-model: $(VENV)/with-run
+	$(BIN)/python -m rascan.acquisition.demo_model
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

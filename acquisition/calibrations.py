@@ -13,7 +13,7 @@ from rascan.acquisition.home import Home
 from rascan.acquisition.ledger import Ledger
 from rascan.acquisition.recording import Recording
 from rascan.acquisition.records import Basis, Setup
-from rascan.calibration.drift import DailyCheck
+from rascan.calibration.drift import DailyCheck, PhantomReference
 from rascan.calibration.record import Calibration, Geometry
 from rascan.calibration.storage import Calibrations as Versions
 from rascan.calibration.storage import load_calibration
@@ -47,9 +47,14 @@ class Calibrations:
         stored = self._catalogue.chosen("daily_check")
         return DailyCheck.from_json(json.loads(stored)) if stored else None
 
-    def check_covering(self, moment: datetime) -> DailyCheck | None:
-        check = self.daily_check
-        return check if check and check.covers(moment) else None
+    def check_covering(
+        self, moment: datetime, reference: PhantomReference, camera: str | None, laser: str | None
+    ) -> DailyCheck | None:
+        """The daily check that a scan taken then, with this camera and laser, may rely on."""
+        check, parts = self.daily_check, reference.parts
+        if check and check.series == reference.series and check.covers(moment):
+            return check if (camera, laser) == (parts.camera, parts.laser) else None
+        return None
 
     def keep_check(self, check: DailyCheck | None, operator: str | None) -> None:
         stored = json.dumps(check.to_json()) if check else None
@@ -67,11 +72,8 @@ class Calibrations:
         if (reference := calibration.reference) is None:
             return basis
         basis = basis.but(reference=reference.series, daily_check="missing")
-        check = self.check_covering(now)
-        is_same_rig = (reference.parts.camera, reference.parts.laser) == (setup.camera, setup.laser)
-        if is_same_rig and check and check.series == reference.series:
-            return checked(basis, check)
-        return basis
+        check = self.check_covering(now, reference, setup.camera, setup.laser)
+        return checked(basis, check) if check else basis
 
 
 def calibration_path(home: Home, station: str, version: int) -> Path:

@@ -79,7 +79,9 @@ def _calibration(archive: Archive, hardware: Hardware) -> Iterator[Finding]:
         yield Finding("ok", "calibration", text)
     if calibration.reference and hardware.camera and hardware.laser:
         setup, parts = hardware.setup(), calibration.reference.parts
-        check = archive.calibrations.check_covering(datetime.now().astimezone())
+        check = archive.calibrations.check_covering(
+            datetime.now().astimezone(), calibration.reference, setup.camera, setup.laser
+        )
         if (setup.camera, setup.laser) != (parts.camera, parts.laser):
             text = "The reference was taken with another laser or camera."
             yield Finding("failure", "daily check", text, "Run `rascan calibrate bridge`.")

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 
+from rascan.acquisition.appearance import Appearance, shrunk
 from rascan.acquisition.beam import Beam
-from rascan.acquisition.guidance import Guidance, guidance
+from rascan.acquisition.guidance import Coach, Guidance
 from rascan.acquisition.recording import Recording
-from rascan.acquisition.records import Exposure, Scan
+from rascan.acquisition.records import Exposure
 from rascan.core.frame import Frame, Pixels
 from rascan.features import Measurement
 
@@ -18,7 +19,10 @@ FRAME_PERIOD_S = 1 / 30
 @dataclass(frozen=True, eq=False)
 class Glimpse:
     frame: Frame
-    upright: Pixels
+    image: Pixels
+    """Upright and small."""
+    size_px: tuple[int, int]
+    """(height, width) of the upright frame."""
     measurement: Measurement
     guidance: Guidance
     taken_at_s: float
@@ -26,10 +30,10 @@ class Glimpse:
 
 
 def glimpses(
-    beam: Beam, measure: Callable[[Recording], Measurement], baseline: Scan | None
+    beam: Beam, measure: Callable[[Recording], Measurement], baseline: Appearance | None
 ) -> Iterator[Glimpse]:
     """From a lit beam, following the light with the exposure, until the finger is gone."""
-    due_s = time.monotonic()
+    coach, due_s = Coach(baseline), time.monotonic()
     while not beam.has_lost_finger:
         better_ms = None
         with closing(beam.lit_frames()) as frames:
@@ -38,11 +42,12 @@ def glimpses(
                 exposure = Exposure.of_frame(frame, beam.power_mw)
                 measurement = measure(Recording(frame.pixels[None], None, exposure))
                 upright = beam.orientation.upright(frame.pixels)
+                image, size_px = shrunk(upright), (upright.shape[0], upright.shape[1])
                 if better_ms := beam.better_exposure_ms(frame):
                     advice = Guidance("Setting the exposure")
                 else:
-                    advice = guidance(measurement, upright.shape, baseline)
-                yield Glimpse(frame, upright, measurement, advice, taken_at_s)
+                    advice = coach.advise(measurement, image, size_px)
+                yield Glimpse(frame, image, size_px, measurement, advice, taken_at_s)
                 due_s = max(due_s + FRAME_PERIOD_S, time.monotonic())
                 time.sleep(max(due_s - time.monotonic(), 0))
                 if better_ms:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from rascan.acquisition.fields import Checked, CircumferenceMm, Grade, JointName, Name, Reason
 from rascan.calibration.target import RULER_MM
@@ -12,7 +12,11 @@ RequestId = Annotated[str, Field(min_length=1, max_length=100, pattern=r"^[!-~]+
 Step = Literal["dark", "flat", "scale", "linearity", "reference", "check", "bridge"]
 
 
-class JointRequest(Checked):
+class Request(Checked):
+    model_config = ConfigDict(defer_build=False)  # FastAPI cannot take a deferred model
+
+
+class JointRequest(Request):
     subject: Name
     joint: JointName
     visit: Name | None = None
@@ -38,7 +42,7 @@ class ScanRequest(JointRequest):
         return self
 
 
-class NextScanRequest(Checked):
+class NextScanRequest(Request):
     """For the next joint of the visit that was opened last."""
 
     circumference_mm: CircumferenceMm | None = None
@@ -46,7 +50,7 @@ class NextScanRequest(Checked):
     request_id: RequestId | None = None
 
 
-class CalibrationRequest(Checked):
+class CalibrationRequest(Request):
     step: Step
     phantom: Name | None = None
     """The name written on the phantom. By default, that of the reference."""

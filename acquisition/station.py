@@ -4,16 +4,17 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
-from typing import Self
+from typing import Literal, Self
 
 from rascan.acquisition.activity import Activity, Job, Turns
+from rascan.acquisition.appearance import Appearance, appearance
 from rascan.acquisition.archive import Archive
 from rascan.acquisition.beam import StoppedError
 from rascan.acquisition.catalogue import Selection
 from rascan.acquisition.course import next_joint
 from rascan.acquisition.diagnosis import diagnose
 from rascan.acquisition.entries import Voided
-from rascan.acquisition.hardware import Hardware
+from rascan.acquisition.hardware import Hardware, name_of
 from rascan.acquisition.preview import Glimpse, glimpses
 from rascan.acquisition.procedures import Procedure, StepResult
 from rascan.acquisition.recording import result_of
@@ -26,7 +27,7 @@ from rascan.acquisition.requests import (
 )
 from rascan.acquisition.sequence import record_with
 from rascan.acquisition.settings import SIMULATED
-from rascan.core.errors import DeviceError, InputError, RascanError
+from rascan.core.errors import DeviceError, InputError, RascanError, StorageError
 from rascan.device.lasers.findings import Finding
 
 _NO_FINGER = "The laser was switched off, because no finger was in the beam."
@@ -147,6 +148,17 @@ class Station:
                 break
         self.turns.on_change()
 
+    def daily_check(self) -> Literal["passed", "failed", "due"] | None:
+        """As a scan would find it now; None without a reference. Uses no device."""
+        calibrations = self.archive.calibrations
+        if not ((latest := calibrations.latest()) and latest.reference):
+            return None
+        devices = (self.hardware.camera, self.hardware.laser)
+        camera, laser = (name_of(device.info) if device else None for device in devices)
+        now = datetime.now().astimezone()
+        check = calibrations.check_covering(now, latest.reference, camera, laser)
+        return "due" if check is None else "passed" if check.passed else "failed"
+
     def probe(self) -> None:
         """See how the devices are, unless they are in use. Makes nobody fail as busy."""
         if self.turns.job is None and self.turns.devices.acquire(blocking=False):
@@ -165,8 +177,7 @@ class Station:
             try:
                 beam, setup = self.hardware.beam(job.stop), self.hardware.setup()
                 basis = self._basis(setup, datetime.now().astimezone())
-                judging = self.archive.judging()
-                baseline = judging.baseline_of(label.subject, label.visit, label.joint)
+                baseline = self._ghost(label)
                 self._place_simulated(label, None)
                 beam.light()
                 for glimpse in glimpses(
@@ -177,6 +188,12 @@ class Station:
             except RascanError as error:
                 if not job.stop.is_set():
                     self.preview_ended = str(error)
+
+    def _ghost(self, label: Label) -> Appearance | None:
+        baseline = self.archive.judging().baseline_of(label.subject, label.visit, label.joint)
+        with suppress(StorageError):  # a damaged baseline must not cost today's scan its preview
+            return appearance(self.archive, baseline) if baseline else None
+        return None
 
     def _label(self, request: JointRequest) -> Label:
         return Label(

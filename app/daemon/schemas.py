@@ -6,9 +6,9 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from rascan.acquisition.catalogue import Subject
-from rascan.acquisition.fields import Checked, CircumferenceMm, Grade, JointName, Name, Reason, Text
+from rascan.acquisition.fields import CircumferenceMm, Grade, JointName, Name, Reason, Text
 from rascan.acquisition.records import Status
-from rascan.acquisition.requests import Step
+from rascan.acquisition.requests import Request, Step
 from rascan.classify import Driver, InputChange
 from rascan.device.simulated import Fault
 
@@ -17,21 +17,21 @@ class Refusal(BaseModel):
     detail: str
 
 
-class SubjectRequest(Checked):
+class SubjectRequest(Request):
     subject: Name
     notes: Text | None = None
     """They replace the earlier ones; left out, those stay."""
     by: Name | None = None
 
 
-class VisitRequest(Checked):
+class VisitRequest(Request):
     subject: Name
     visit: Name | None = None
     joints: tuple[JointName, ...] | None = None
     by: Name | None = None
 
 
-class BaselineRequest(Checked):
+class BaselineRequest(Request):
     subject: Name
     visit: Name
     reason: Reason
@@ -39,7 +39,7 @@ class BaselineRequest(Checked):
     by: Name | None = None
 
 
-class GradeRequest(Checked):
+class GradeRequest(Request):
     subject: Name
     visit: Name
     joint: JointName
@@ -47,7 +47,7 @@ class GradeRequest(Checked):
     by: Name | None = None
 
 
-class VoidRequest(Checked):
+class VoidRequest(Request):
     reason: Reason
     by: Name | None = None
 
@@ -59,7 +59,7 @@ class CorrectionRequest(VoidRequest):
     circumference_mm: CircumferenceMm | None = None
 
 
-class FaultRequest(Checked):
+class FaultRequest(Request):
     fault: Fault | None
 
 

@@ -103,7 +103,7 @@ class Service:
         if is_urgent or time.monotonic() - self._probed_at_s >= _PROBE_S:
             self.station.probe()
             self._probed_at_s = time.monotonic()
-            self._telling.wake()
+            self._on_turn()
 
 
 class _Chore(threading.Thread):

@@ -2,7 +2,7 @@
 
 import shutil
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 from typing import Literal
 
 from rascan.acquisition.activity import Activity
@@ -100,17 +100,11 @@ def archive_state(station: Station) -> ArchiveState:
 
 
 def _calibration_state(station: Station) -> tuple[CalibrationState | None, str | None]:
-    calibrations, now = station.archive.calibrations, datetime.now().astimezone()
     try:
-        latest = calibrations.latest()
+        latest = station.archive.calibrations.latest()
     except RascanError as error:
         return None, str(error)
     if latest is None:
         return None, None
-    daily_check: Literal["passed", "failed", "due"] | None = None
-    if (check := calibrations.check_covering(now)) is not None:
-        daily_check = "passed" if check.passed else "failed"
-    elif latest.reference:
-        daily_check = "due"
-    age_days = (now.date() - latest.created_at.date()).days
+    age_days, daily_check = (date.today() - latest.created_at.date()).days, station.daily_check()
     return CalibrationState(latest.version, age_days, latest.missing_steps, daily_check), None

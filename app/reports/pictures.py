@@ -7,15 +7,16 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from rascan.acquisition.appearance import appearance, shrunk, thinned
+from rascan.acquisition.appearance import appearance, thinned
 from rascan.acquisition.archive import Archive
 from rascan.acquisition.preview import Glimpse
 from rascan.acquisition.records import Scan
 from rascan.core.errors import InputError
 from rascan.core.frame import Floats, Pixels
 from rascan.features import Measurement
+from rascan.features.registration import Landmarks
 
-_COLOURS = cv2.applyColorMap(np.arange(256, dtype=np.uint8), cv2.COLORMAP_INFERNO)
+_COLOURS = cv2.applyColorMap(np.arange(256, dtype=np.uint8)[:, None], cv2.COLORMAP_INFERNO)
 _LIVE_COLOURS = _COLOURS.copy()
 _LIVE_COLOURS[250:] = (255, 220, 0)  # blue for saturation, which no heat colour is near
 _GHOST_BLUR_PX = 4
@@ -35,21 +36,22 @@ class Picture:
 class Ghost:
     outline: list[tuple[float, float]]
     """Where the glow was half as bright as its top."""
+    edges: tuple[float, float]
+    """The finger's, from the top."""
     curve: list[float]
-    center_x: float
-    line_y: float
+    aspect: float
+    """The frame's width over its height."""
 
 
 def live_picture(glimpse: Glimpse) -> dict[str, object]:
     frame, measurement = glimpse.frame, glimpse.measurement
-    guide, (height_px, width_px) = measurement.guide, glimpse.upright.shape
+    guide, (height_px, _) = measurement.guide, glimpse.size_px
     line_y_px = measurement.line_y_px or guide.spot_y_px
     return {
         "number": frame.number,
         "taken_at_s": glimpse.taken_at_s,
-        "image": _jpeg(shrunk(glimpse.upright), frame.full_scale, _LIVE_COLOURS),
+        "image": _jpeg(glimpse.image, frame.full_scale, _LIVE_COLOURS),
         "curve": _shape(measurement),
-        "center_x": measurement.center_x_px and measurement.center_x_px / width_px,
         "line_y": line_y_px and line_y_px / height_px,
         "exposure_ms": frame.exposure_ms,
         "brightness": guide.brightness,
@@ -82,17 +84,18 @@ def pictures_of(archive: Archive, scans: Sequence[Scan]) -> list[Picture]:
 def ghost_of(archive: Archive, scan: Scan) -> Ghost:
     view = appearance(archive, scan)
     measurement, (height_px, width_px) = view.measurement, view.size_px
-    if measurement.center_x_px is None or measurement.line_y_px is None:
+    if not measurement.ok:
         raise InputError(f"Scan {scan.id} could not be measured, and so shows no placement.")
     smooth = cv2.GaussianBlur(view.image, (0, 0), _GHOST_BLUR_PX)
     glow = (smooth >= smooth.max() / 2).astype(np.uint8)
     contours, _ = cv2.findContours(glow, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     outline = cv2.approxPolyDP(max(contours, key=cv2.contourArea), 0.7, closed=True)
+    aspect, (upper, lower) = width_px / height_px, Landmarks.of(view.image).edges
     return Ghost(
         [(x, y) for x, y in ((outline.reshape(-1, 2) + 0.5) / glow.shape[::-1]).round(4).tolist()],
+        (upper * aspect, lower * aspect),
         _shape(measurement),
-        measurement.center_x_px / width_px,
-        measurement.line_y_px / height_px,
+        aspect,
     )
 
 

@@ -25,6 +25,7 @@ async function request(route, options = {}) {
 }
 
 async function content(response) {
+  if (response.status === 204) return true;
   return response.headers.get("Content-Type") === "application/json" ? response.json() : response.text();
 }
 

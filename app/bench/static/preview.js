@@ -13,36 +13,41 @@ export function livePreview(baselineId) {
   const line = svg("polyline.line");
   const curve = svg("polyline.now");
   const ghostOutline = svg("polygon.ghost");
-  const ghostMark = svg("path.ghost");
+  const ghostEdges = svg("path.ghost");
+  const target = svg("path.target");
   const ghostCurve = svg("polyline.before");
-  const mark = svg("polyline.line");
+  const mark = svg("path.spot");
   const screen = h("div.screen", image, h("span.dark", "Laser off"), h("span.tip", "fingertip →"),
-    unitSquare("", "Centre line, and the baseline’s outline", ghostOutline, ghostMark, line, mark));
+    unitSquare("", "Centre line, and the baseline’s outline", ghostOutline, ghostEdges, line, target, mark));
   const instruction = h("p.instruction", { role: "status" }, AT_REST);
   const offset = h("p.muted");
   const level = h("meter", { min: 0, max: 1, low: 0.3, high: 0.9, optimum: 0.7, "aria-label": "Brightness" });
   const [exposure, saturation] = [h("dd", "–"), h("dd", "–")];
+  let spotAt = null;
   let stream = null;
   let wasPreviewing = false;
   let toldAtMs = 0;
 
   if (baselineId) {
-    get(`scans/${baselineId}/ghost`).then(({ outline, curve, center_x: x, line_y: y }) => {
+    get(`scans/${baselineId}/ghost`).then(({ outline, edges, curve, aspect }) => {
+      const y = (edges[0] + edges[1]) / 2;
       ghostOutline.setAttribute("points", points(outline));
-      ghostMark.setAttribute("d", `M${x - 0.03},${y}h0.06M${x},${y - 0.04}v0.08`);
+      ghostEdges.setAttribute("d", edges.map((edge) => `M0,${edge}h1`).join(""));
       ghostCurve.setAttribute("points", curvePoints(curve));
+      target.setAttribute("d", `M0.46,${y}a0.04,${0.04 * aspect} 0 0 1 0.08,0a0.04,${0.04 * aspect} 0 0 1 -0.08,0`);
+      spotAt = ([along, across]) => `M${0.5 + along},${y + across * aspect}h0`;
     }, (error) => showMessage(error.message));
   }
 
   function show(frame) {
-    const { center_x: x, line_y: y, along_mm, across_mm } = frame;
+    const { line_y: y, offset_mm: mm } = frame;
     image.src = frame.image;
     screen.classList.add("live");
     line.setAttribute("points", y == null ? "" : points([[0, y], [1, y]]));
-    mark.setAttribute("points", x == null ? "" : points([[x, y - 0.04], [x, y + 0.04]]));
+    mark.setAttribute("d", (frame.offset && spotAt?.(frame.offset)) ?? "");
     curve.setAttribute("points", curvePoints(frame.curve));
     instruct(frame.instruction, frame.ready);
-    fill(offset, along_mm != null && `From baseline: ${signed(along_mm, 1)} mm along, ${signed(across_mm, 1)} mm across`);
+    fill(offset, mm && `From baseline: ${signed(mm[0], 1)} mm along, ${signed(mm[1], 1)} mm across`);
     level.value = frame.brightness ?? 0;
     fill(exposure, `${Number(frame.exposure_ms.toPrecision(3))} ms`);
     fill(saturation, frame.saturated_share ? `${Math.ceil(100 * frame.saturated_share)}%` : "none");
@@ -79,7 +84,8 @@ export function livePreview(baselineId) {
     stream?.abort();
     stream = null;
     screen.classList.remove("live");
-    for (const drawn of [line, mark, curve]) drawn.setAttribute("points", "");
+    for (const drawn of [line, curve]) drawn.setAttribute("points", "");
+    mark.setAttribute("d", "");
     for (const reading of [exposure, saturation]) fill(reading, "–");
     level.value = 0;
     fill(offset);
@@ -99,7 +105,7 @@ export function livePreview(baselineId) {
 
   return {
     picture: h("figure", screen, unitSquare(".curves", "Curve along the centre line", ghostCurve, curve),
-      h("figcaption", h("span.key.now", "Now"), baselineId && h("span.key.before", "Baseline, at the same height"))),
+      h("figcaption", h("span.key.now", "Now"), baselineId && h("span.key.before", "Baseline. Bring the dot into the ring."))),
     guidance: h("div.guidance", instruction, offset),
     meters: h("dl.meters", h("dt", "Brightness"), h("dd", level), h("dt", "Exposure"), exposure, h("dt", "Saturation"), saturation),
     isArmed: () => stream !== null,

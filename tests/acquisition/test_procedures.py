@@ -1,0 +1,92 @@
+"""Calibration through the station, and what it does for comparisons."""
+
+import pytest
+
+from rascan.acquisition.procedures import FULL_CALIBRATION
+from rascan.acquisition.requests import CalibrationRequest
+from rascan.core.errors import InputError
+from rascan.device.simulated import Placement
+
+
+@pytest.fixture
+def calibrate(station):
+    return lambda step, **more: station.calibrate(CalibrationRequest(step=step, **more))
+
+
+@pytest.fixture
+def calibrated(calibrate, rig, monkeypatch):
+    """With every finger landing alike, so that only the instrument differs between scans."""
+    for step in FULL_CALIBRATION:
+        assert calibrate(step).passed
+        assert not rig.emitting
+    monkeypatch.setattr(Placement, "drawn", lambda rng: Placement())
+
+
+def peak_ratio(archive, before, after):
+    first, second = (archive.catalogue.scan(each.id).values["peak"] for each in (before, after))
+    return second / first
+
+
+def withheld(archive, followup):
+    return " ".join(archive.judging().with_baseline(archive.catalogue.scan(followup.id)).withheld)
+
+
+def test_a_loss_of_light_is_corrected_and_a_larger_one_fails(
+    calibrated, calibrate, scan, archive, rig
+):
+    before = scan()
+    assert before.result.basis.mm_per_px == pytest.approx(rig.mm_per_px, rel=0.005)
+    assert before.result.basis.calibration == len(FULL_CALIBRATION)
+    rig.throughput = 0.85
+    assert calibrate("check").passed
+    after = scan("second")
+    assert peak_ratio(archive, before, after) == pytest.approx(1, abs=0.02)
+    assert withheld(archive, after) == ""
+    rig.throughput = 0.6
+    assert not calibrate("check").passed
+    assert "daily check failed" in withheld(archive, scan("third"))
+
+
+def test_a_check_made_later_that_day_still_counts(calibrated, calibrate, scan, archive, rig):
+    before = scan()
+    archive.calibrations.keep_check(None, None)
+    rig.throughput = 0.85
+    after = scan("second")
+    assert "no daily check" in withheld(archive, after)
+    calibrate("check")
+    assert withheld(archive, after) == ""
+    assert peak_ratio(archive, before, after) == pytest.approx(1, abs=0.02)
+
+
+def test_a_new_phantom_needs_a_bridge(calibrated, calibrate, scan, archive):
+    before = scan()
+    with pytest.raises(InputError, match=r"(?i)bridg"):
+        calibrate("check", phantom="B")
+    calibrate("bridge", phantom="B")
+    assert peak_ratio(archive, before, scan("second")) == pytest.approx(1, abs=0.02)
+    with pytest.raises(InputError, match="reference already"):
+        calibrate("reference", phantom="C")
+    calibrate("reference", phantom="C", anew=True)
+    assert "reference phantom" in withheld(archive, scan("third"))
+
+
+def test_a_new_laser_needs_a_bridge(calibrated, calibrate, scan, archive, station, rig):
+    from dataclasses import replace
+
+    before = scan()
+    rig.laser.info, rig.throughput = replace(rig.laser.info, serial="NEW"), 1.4
+    assert "no daily check" in withheld(archive, scan("second"))
+    assert station.daily_check() == "due"
+    assert any("bridge" in finding.advice for finding in station.diagnose())
+    calibrate("bridge")
+    after = scan("third")
+    assert withheld(archive, after) == ""
+    assert peak_ratio(archive, before, after) == pytest.approx(1, abs=0.02)
+
+
+def test_a_step_with_the_wrong_thing_in_the_beam_keeps_nothing(calibrate, station, archive, rig):
+    station.hardware.stage.place_target = lambda *_: rig.remove()
+    with pytest.raises(InputError, match="no diffuser"):
+        calibrate("flat")
+    assert archive.calibrations.latest() is None
+    assert not rig.emitting
