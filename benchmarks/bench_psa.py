@@ -88,3 +88,19 @@ def commands() -> Iterator[Row]:
         yield time_limit("`psa evaluate`, 391 × 100, 100 runs", seconds(f"evaluate {study}"), 60)
         yield time_limit("`psa fit`, 391 × 100, 100 resamples", seconds(f"fit {study}"))
         yield time_limit("`psa score`, 391 rows", seconds("score table.csv"))
+
+        fits_s = []
+        for n_patients, n_findings in ((391, 100), (3910, 1000)):
+            header = ",".join([*(f"finding {k}" for k in range(n_findings)), "rating"])
+            table = np.column_stack(cohort(n_patients, n_findings))
+            np.savetxt(f"{folder}/sized.csv", table, "%.2f", ",", header=header, comments="")
+            fits_s.append(seconds("fit sized.csv --rating rating"))
+        usual_s, large_s = fits_s
+        yield Row(
+            "`psa fit`, 3,910 × 1,000 (100 times the cells)",
+            duration(large_s),
+            f"391 × 100: {duration(usual_s)}",
+            f"{large_s / usual_s:.3g}× the time",
+            "≤ 100×",
+            large_s <= 100 * usual_s,
+        )
