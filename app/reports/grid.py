@@ -1,0 +1,9 @@
+"""A table of finished text, which the terminal and the `grid.html` macro show alike."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Grid:
+    header: list[str]
+    rows: list[list[str]]
