@@ -17,7 +17,7 @@ def apply(database: sqlite3.Connection, line: Line, entry: entries.Entry) -> Non
     subject_key = name_key(entry.subject) if hasattr(entry, "subject") else None
     database.execute(
         "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)",
-        (line.number, entry.key, entry.kind, scan, subject_key, line.text),
+        (line.number, entry.key, entry.kind, scan, subject_key, line.encode()),
     )
 
 

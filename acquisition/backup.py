@@ -55,10 +55,14 @@ def _prepare(home: Home, copy: Home) -> None:
         if copy.station != home.station:
             raise InputError(f"{copy.path} is another station's home. Name a new folder.")
         return
-    if copy.path.exists() and any(p.suffix != ".partial" for p in copy.path.iterdir()):
+    if copy.path.exists() and any(
+        path.suffix != ".partial" and (path != copy.journal or path.stat().st_size)
+        for path in copy.path.iterdir()
+    ):
         raise InputError(f"{copy.path} holds other files. Name a new or empty folder.")
     copy.path.mkdir(parents=True, exist_ok=True)
     copy.make_private()
+    copy.journal.touch()
     write_atomically(copy.identity, home.identity.read_bytes())
 
 

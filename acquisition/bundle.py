@@ -71,6 +71,8 @@ def import_bundle(
     """Take over what this archive lacks, and count it. No model is activated."""
     try:
         with zipfile.ZipFile(path) as bundle:
+            if bundle.testzip():  # before anything is stored
+                raise zipfile.BadZipFile
             reader = _Import(archive, bundle, dry_run)
             return reader.run(prefix, same_subjects, progress)
     except (

@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from pydantic import ValidationError
-
 from rascan.acquisition.entries import Entry, Judged, Remeasured, ScanAdded, parse_entry
 from rascan.acquisition.fields import name_key
 from rascan.acquisition.home import Home
+from rascan.acquisition.journal import Line
 from rascan.acquisition.ledger import MEND, Ledger
 from rascan.acquisition.records import Scan
 from rascan.core.errors import NotFoundError, StorageError
@@ -19,7 +18,7 @@ from rascan.core.joint import Joint
 _PAGE_ROWS = 500
 _SCANS = """
     SELECT scans.*, subjects.name AS subject, visits.name AS visit_name, visits.date,
-        added.text AS added, later.text AS later, grades.grade, grades.grader,
+        added.line AS added, later.line AS later, grades.grade, grades.grader,
         ? AND EXISTS (
             SELECT 1 FROM scans other WHERE other.visit = scans.visit AND status = 'accepted'
             AND NOT EXISTS (SELECT 1 FROM grades WHERE visit = other.visit AND joint = other.joint)
@@ -152,8 +151,8 @@ class Catalogue:
 
     def trail(self, scan_id: str) -> list[Entry]:
         """All that happened to a scan, beginning with its storing."""
-        rows = self._rows("SELECT text FROM entries WHERE scan = ? ORDER BY number", (scan_id,))
-        return [parse_entry(row["text"]) for row in rows]
+        rows = self._rows("SELECT line FROM entries WHERE scan = ? ORDER BY number", (scan_id,))
+        return [parse_entry(self._text(row["line"])) for row in rows]
 
     def verdict_at_the_time(self, scan_id: str) -> Judged | None:
         """None if there was none, or if the scan has been measured anew since."""
@@ -169,7 +168,8 @@ class Catalogue:
             (subject and name_key(self.subject(subject).name),),
         )
         for number in numbers:
-            yield parse_entry(self._rows("SELECT text FROM entries WHERE number = ?", number)[0][0])
+            (row,) = self._rows("SELECT line FROM entries WHERE number = ?", number)
+            yield parse_entry(self._text(row["line"]))
 
     def has_scan(self, scan_id: str) -> bool:
         return bool(self._rows("SELECT 1 FROM scans WHERE id = ?", (scan_id,)))
@@ -202,13 +202,23 @@ class Catalogue:
         rows = self._rows(f"{_SCANS} {clauses}", (self._is_blinded(), *parameters))
         try:
             return [self._scan(row) for row in rows]
-        except ValidationError as error:
-            raise StorageError(f"{self._home.catalogue} is damaged. {MEND}") from error
+        except (ValueError, TypeError) as error:
+            raise self._damage() from error
+
+    def _text(self, sealed: object) -> str:
+        if isinstance(sealed, bytes) and (line := Line.decode(sealed)):
+            return line.text
+        raise self._damage()
+
+    def _damage(self) -> StorageError:
+        return StorageError(f"{self._home.catalogue} is damaged. {MEND}")
 
     def _scan(self, row: sqlite3.Row) -> Scan:
-        added = ScanAdded.model_validate_json(row["added"])
+        added = ScanAdded.model_validate_json(self._text(row["added"]))
         record = added.record
-        latest = Remeasured.model_validate_json(row["later"]) if row["later"] else record
+        latest = (
+            Remeasured.model_validate_json(self._text(row["later"])) if row["later"] else record
+        )
         return Scan(
             setup=record.setup,
             exposure=record.exposure,

@@ -10,7 +10,7 @@ CREATE TABLE IF NOT EXISTS entries (
     kind TEXT NOT NULL,
     scan TEXT,
     subject_key TEXT,
-    text TEXT NOT NULL
+    line BLOB NOT NULL  -- with its checksum, since SQLite has none
 );
 CREATE INDEX IF NOT EXISTS entries_of_scan ON entries (scan);
 CREATE INDEX IF NOT EXISTS entries_of_subject ON entries (subject_key);

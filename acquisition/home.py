@@ -86,7 +86,10 @@ class Home:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(self.path / "create.lock"):
             if not self.identity.exists():
+                if self.journal.exists() and self.journal.stat().st_size:
+                    raise StorageError(f"{self.identity} is missing. Restore it from a backup.")
                 self.make_private()
+                self.journal.touch()  # from now on, a missing one is a lost one
                 identity = {"format": HOME_FORMAT, "station": f"station-{secrets.token_hex(4)}"}
                 write_atomically(self.identity, json.dumps(identity).encode())
 

@@ -31,6 +31,8 @@ class Ledger:
         self._path, self._journal = catalogue_path, journal_path
         self._lock = threading.RLock()
         self._write: Callable[[Entry], None] | None = None
+        if not journal_path.exists():
+            raise StorageError(f"{journal_path} is missing. {MEND}")
         with self._translating():
             self._database = connect(catalogue_path)
         self._opened = catalogue_path.stat()

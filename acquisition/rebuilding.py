@@ -28,6 +28,7 @@ def rebuild(home: Home) -> list[str]:
         prefix = f"{datetime.now():%Y-%m-%d-%H%M%S}-"
         aside = Path(tempfile.mkdtemp(prefix=prefix, dir=home.path / "set-aside"))
         new = Home(Path(stack.enter_context(tempfile.TemporaryDirectory(dir=aside))))
+        new.journal.touch()
         old = stack.enter_context(closing(sqlite3.connect(home.catalogue, isolation_level=None)))
         known = _surviving_entries(home, old, notes)
         with closing(Ledger(new.catalogue, new.journal)) as ledger, ledger.writing() as write:
@@ -36,7 +37,6 @@ def rebuild(home: Home) -> list[str]:
             entered = {row["id"] for row in ledger.rows("SELECT id FROM scans")}
             unfit = _write_each(write, [*_unentered_scans(home, entered, notes), *waiting])
         notes += [f"A {e.kind} entry of {e.at:%Y-%m-%d} fits no scan or visit." for e in unfit]
-        new.journal.touch()
 
         # From here on, a crash leaves no catalogue, and the next start builds one.
         if home.journal.exists():
@@ -59,10 +59,10 @@ def _surviving_entries(home: Home, old: sqlite3.Connection, notes: list[str]) ->
         sound = {line.number: parse_entry(line.text) for line in lines if line}
     except ValidationError as error:
         raise StorageError(f"{home.journal} is from a newer rascan. Upgrade rascan.") from error
-    with suppress(sqlite3.DatabaseError, UnicodeDecodeError):
-        for number, text in old.execute("SELECT number, text FROM entries"):
-            with suppress(ValidationError):
-                copies |= {} if number in sound else {number: parse_entry(text)}
+    with suppress(sqlite3.DatabaseError, AttributeError, TypeError):
+        for number, sealed in old.execute("SELECT number, line FROM entries"):
+            if number not in sound and (line := journal.Line.decode(sealed)):
+                copies[number] = parse_entry(line.text)
     if copies:
         notes.append(f"Entries restored to the journal from the catalogue: {len(copies)}.")
     if (lost := lines.count(None) - len(copies)) > 0:

@@ -30,12 +30,12 @@ class SimulatedOperator:
     """Places fingers on a simulated rig and scans them."""
 
     def __init__(self, seed: int = 0, sensor: Sensor = SMALL_SENSOR) -> None:
-        self._rig = SimulatedRig(seed=seed, sensor=sensor)
+        self.rig = SimulatedRig(seed=seed, sensor=sensor)
         self._rng = np.random.default_rng(seed)
 
     def scan(self, finger: Finger, circumference_mm: float) -> dict[str, float] | None:
         """The ten inputs. A refused finger is placed again; None if it is refused three times."""
-        rig = self._rig
+        rig = self.rig
         for _ in range(_ATTEMPTS):
             rig.place(finger)
             measurement = record(rig.camera, rig.laser, DEFAULT_POWER_MW).measure(rig.mm_per_px)

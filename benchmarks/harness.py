@@ -1,6 +1,9 @@
 """Timing and the rows of the benchmark table."""
 
+import json
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,6 +28,15 @@ def race(*contenders: Callable[[], object], rounds: int = 5, warm_up: bool = Tru
             contender()
             samples_s.append(time.perf_counter() - start_s)
     return [statistics.median(samples_s[warm_up:]) for samples_s in times_s]
+
+
+def command(*arguments: object) -> object:
+    """Run `rascan` as its users do, and return its JSON. A leading `--home X` goes last."""
+    words = list(map(str, arguments))
+    words = words[2:] + words[:2] if words[0] == "--home" else words
+    done = subprocess.run([sys.executable, "-m", "rascan", *words, "--json"], capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return json.loads(done.stdout)
 
 
 def duration(seconds: float) -> str:

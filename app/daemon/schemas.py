@@ -1,6 +1,6 @@
 """The API's own requests and answers. Requests to the station are in `acquisition.requests`."""
 
-from datetime import date, datetime
+from datetime import date
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -73,7 +73,7 @@ class ScanAnswer(BaseModel):
     joint: str
     visit: str
     date: date
-    taken_at: datetime | None
+    taken_at: str | None
     status: Status
     circumference_mm: float | None
     grade: int | None

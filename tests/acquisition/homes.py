@@ -114,3 +114,9 @@ def write_sheet(path, rows):
 def sheet_rows(path):
     with path.open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
+
+
+def flip_bit(path, share):
+    content = bytearray(path.read_bytes())
+    content[int(share * len(content))] ^= 4
+    path.write_bytes(content)

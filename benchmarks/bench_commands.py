@@ -1,0 +1,92 @@
+"""Whole commands, from start to exit, on a usual job and on one ten times the size."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from benchmarks.harness import Row, command, duration, race, time_limit
+from tests.acquisition.homes import image_folder, simulated_home
+
+
+def run() -> Iterator[Row]:
+    script = Path(sys.executable).with_name("rascan")
+    ours_s, bare_s = race(
+        partial(subprocess.run, [script, "--help"], capture_output=True, check=True),
+        partial(subprocess.run, [sys.executable, "-c", ""]),
+        rounds=21,
+    )
+    ratio = ours_s / bare_s
+    yield Row(
+        "`rascan --help`",
+        duration(ours_s),
+        f"bare Python: {duration(bare_s)}",
+        f"{ratio:.2f}×",
+        "≤ 5×",
+        ratio <= 5,
+    )
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        yield time_limit(
+            "`rascan demo`", *race(lambda: command("demo", "--output", folder), rounds=1)
+        )
+        yield time_limit(
+            "`rascan init --simulated`",
+            _once(lambda: command("init", "--simulated", "--home", folder / "new")),
+        )
+        sensors = [
+            _of_station(simulated_home(folder / str(px), width_px=px)) for px in (1280, 5000)
+        ]
+        yield from _rows(sensors, "20 megapixels", "1.3")
+        studies = [_of_study(folder / str(joints), joints) for joints in (72, 720)]
+        yield from _rows(studies, "1,440 scans of 320x256", "144")
+
+
+def _once(job: Callable[[], object]) -> float:
+    return race(job, rounds=1, warm_up=False)[0]
+
+
+def _rows(jobs: list[dict[str, Callable[[], object]]], large: str, small: str) -> Iterator[Row]:
+    for job in jobs[0]:
+        small_s, large_s = (_once(of_size[job]) for of_size in jobs)
+        peer = f"{small}: {duration(small_s)}"
+        yield Row(f"`rascan {job}`, {large}", duration(large_s), peer, f"{large_s / small_s:.1f}×")
+
+
+def _of_station(home: Path) -> dict[str, Callable[[], object]]:
+    """Most of these times is the simulator's, drawing its frames."""
+    rascan = partial(command, "--home", home)
+    return {
+        "calibrate": partial(rascan, "calibrate"),
+        "scan": partial(rascan, "scan", "P", "R-PIP2", "--circumference-mm", 60),
+        "replay": partial(rascan, "replay"),
+        "report": partial(rascan, "report", "P", "--report", home / "report.html"),
+    }
+
+
+def _of_study(folder: Path, joints: int) -> dict[str, Callable[[], object]]:
+    sheet = image_folder(folder / "images", joints * 22 // 72, joints)
+    rascan = partial(command, "--home", folder / "home")
+
+    def import_bundle() -> None:
+        command("import", folder / "all.zip", "--home", folder / "there")
+        shutil.rmtree(folder / "there")
+
+    return {
+        "import SHEET": partial(rascan, "import", sheet),
+        "import SHEET, again": partial(rascan, "import", sheet),
+        "list": partial(rascan, "list"),
+        "replay": partial(rascan, "replay"),
+        "verify": partial(rascan, "verify"),
+        "verify --rebuild": partial(rascan, "verify", "--rebuild"),
+        "backup": partial(rascan, "backup", folder / "copy"),
+        "export scans": partial(rascan, "export", "scans", folder / "scans.csv"),
+        "export changes": partial(rascan, "export", "changes", folder / "changes.csv"),
+        "export bundle": partial(rascan, "export", "bundle", folder / "all.zip"),
+        "import BUNDLE": import_bundle,
+        "train": partial(rascan, "train", "site"),
+        "model activate": partial(rascan, "model", "activate", "site"),
+    }

@@ -1,0 +1,193 @@
+"""The page in real Chromium, against a real daemon."""
+
+import re
+import shutil
+import signal
+from datetime import date, timedelta
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from rascan.acquisition.archive import Archive
+from rascan.core.joint import ALL_JOINTS
+from tests.acquisition.homes import simulated_home, wait_until
+from tests.app.daemon.running import Daemon
+
+MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
+TWO_JOINTS = '[study]\njoints = ["R-PIP2", "L-MCP3"]\n'
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("the bench page is tested in Chromium, and there is no `chromium` on PATH")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(scope="module")
+def daemon(browser, tmp_path_factory):
+    with Daemon(simulated_home(tmp_path_factory.mktemp("bench") / "home", TWO_JOINTS)) as daemon:
+        yield daemon
+
+
+@pytest.fixture
+def page(browser, daemon):
+    page, errors, addresses = browser.new_page(), [], set()
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("request", lambda request: addresses.add(request.url))
+    page.goto(daemon.link)
+    yield page
+    page.close()
+    assert errors == []
+    assert all(address.startswith(("http://127.0.0.1:", "data:")) for address in addresses)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).first.click()
+
+
+def scan(page, joint, mm):
+    expect(page.get_by_role("heading", name=joint)).to_be_visible()
+    page.get_by_label("Circumference, mm").fill(mm)
+    page.keyboard.press("Enter")
+
+
+def open_visit(page, daemon, subject):
+    visit = daemon.post("visits", subject=subject)
+    page.goto(f"{daemon.url}/#visit?subject={subject}&visit={visit['name']}")
+
+
+def verdict(page):
+    return page.locator(".verdict h3")
+
+
+def test_a_subject_from_baseline_to_verdict_and_report(page, daemon):
+    assert "token" not in page.url
+    page.get_by_label("Operator").fill("AB")
+    page.get_by_label("Pseudonym").fill("007")
+    press(page, "Add “007”")
+    page.get_by_label("Notes").fill(MARKUP)
+    press(page, "Add and start")
+    scan(page, "R-PIP2", "65,5")
+    expect(verdict(page)).to_have_text("Baseline stored")
+    (baseline,) = daemon.get("scans", subject="007")
+    assert (baseline["circumference_mm"], baseline["operator"]) == (65.5, "AB")
+
+    with Archive(daemon.home) as archive:  # six weeks pass
+        archive.correct(baseline["id"], "Test.", visit="week 0")
+        archive.date_visit("007", "week 0", date.today() - timedelta(42), "Test.", None)
+    page.get_by_role("link", name="007").click()
+    expect(page.get_by_text(MARKUP)).to_be_visible()
+    press(page, "today’s visit")
+    press(page, "Arm the laser")
+    expect(page.locator("#laser")).to_contain_text("Laser on")
+    expect(page.get_by_text(re.compile(r"From baseline: .* mm along"))).to_be_visible()
+    expect(page.locator("polygon.ghost")).to_have_attribute("points", re.compile(r"\d"))
+    scan(page, "R-PIP2", "85")
+    page.get_by_label("Circumference again").fill("62")
+    page.keyboard.press("Enter")
+    expect(verdict(page)).to_have_text("improved")
+    expect(page.locator(".verdict")).to_contain_text("42 days before. Model demo")
+    expect(page.locator(".pair img")).to_have_count(2)
+    expect(page.locator("#laser")).to_have_text("Laser off")
+
+    page.get_by_role("link", name="Report", exact=True).click()
+    report = page.frame_locator("iframe")
+    expect(report.get_by_role("row", name="R-PIP2")).to_contain_text("improved")
+    expect(report.get_by_text(MARKUP)).to_be_visible()
+    assert page.title() == "rascan bench"
+
+
+def test_a_refusal_a_reload_the_foot_switch_and_a_restart(page, daemon):
+    open_visit(page, daemon, "P2")
+    daemon.api.put("simulator/fault", json={"fault": "light leak"})
+    scan(page, "R-PIP2", "60")
+    expect(page.get_by_text("The scan was refused")).to_be_visible()
+    daemon.api.put("simulator/fault", json={"fault": None})
+    page.reload()
+    expect(page.get_by_label("Circumference, mm")).to_have_value("60")
+    page.keyboard.press("F9")
+    expect(page.get_by_role("button", name="R-PIP2, done")).to_be_visible()
+    expect(verdict(page)).to_have_text("Baseline stored")
+
+    daemon.end(signal.SIGKILL)
+    expect(page.locator("#laser")).to_have_text("Laser unknown")
+    daemon.start()
+    expect(page.locator("#laser")).to_have_text("Laser off")
+    page.keyboard.press("F9")
+    page.get_by_label("A verdict needs the circumference").fill("70")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("link", name="Visit report")).to_be_focused()
+    stored = [
+        (s["joint"], s["status"], s["circumference_mm"]) for s in daemon.get("scans", subject="P2")
+    ]
+    assert stored == [
+        ("R-PIP2", "refused", 60),
+        ("R-PIP2", "accepted", 60),
+        ("L-MCP3", "accepted", 70),
+    ]
+
+
+def test_escape_and_leaving_both_switch_the_preview_off(page, daemon):
+    open_visit(page, daemon, "P3")
+    for leave in (lambda: page.keyboard.press("Escape"), lambda: page.goto("about:blank")):
+        press(page, "Arm the laser")
+        expect(page.locator(".screen.live")).to_be_visible()
+        leave()
+        wait_until(lambda: daemon.get("status")["laser"]["emission"] == "off")
+
+
+def test_retake_correct_void_and_grade(page, daemon):
+    def give_reason(text):
+        page.get_by_label("Reason").fill(text)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("dialog")).to_have_count(0)
+
+    open_visit(page, daemon, "P4")
+    scan(page, "R-PIP2", "60")
+    press(page, "Retake")
+    give_reason("It slipped.")
+    press(page, "Scan F9")
+    press(page, "Correct")
+    page.get_by_role("dialog").get_by_label("Joint").fill("l mcp 3")
+    give_reason("Wrong hand.")
+    expect(page.get_by_role("button", name="L-MCP3, done")).to_be_visible()
+
+    page.get_by_role("link", name="Grading").click()
+    page.get_by_label("Grader").fill("CD")
+    grade = page.get_by_role("group", name=re.compile("P4 .* L-MCP3")).get_by_role(
+        "button", name="2"
+    )
+    grade.click()
+    expect(grade).to_have_attribute("aria-pressed", "true")
+    page.go_back()
+    press(page, "Void")
+    give_reason("Wrong person.")
+    stored = [
+        (s["joint"], s["void_reason"], s["grade"], s["grader"])
+        for s in daemon.get("scans", subject="P4")
+    ]
+    assert stored == [("R-PIP2", "It slipped.", None, None), ("L-MCP3", "Wrong person.", 2, "CD")]
+
+
+def test_a_report_of_all_28_joints_prints_on_one_page(page, daemon):
+    for visit in "ab":
+        for joint in ALL_JOINTS:
+            daemon.post("scans", subject="P5", joint=str(joint), visit=visit, circumference_mm=60)
+    daemon.post("subjects", subject="P5", notes="A long note. " * 100)
+    page.set_content(daemon.api.get("report?subject=P5").text)
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True))) == 1
+
+
+def test_guided_calibration_and_the_daily_check(page, daemon):
+    page.get_by_role("link", name="Station").click()
+    for step in ("Dark", "Flat", "Linearity", "Scale", "Reference"):
+        expect(page.locator("[aria-current=step]")).to_contain_text(step)
+        press(page, "Measure")
+    press(page, "Run the daily check")
+    expect(page.get_by_text("The phantom reads")).to_be_visible()
+    expect(page.locator("#health")).to_contain_text(
+        re.compile("Simulated rig.*Calibrated today.*check passed")
+    )
