@@ -14,6 +14,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.preprocessing import scale
 
+from benchmarks.campaign_gp import error_rates, public_tables
+from benchmarks.gp_peers import ScikitLearnArd
 from rascan.classify import BayesianGPR, CrossvalGPR, bayesian_gpr
 from rascan.classify.crossval_gpr import NOISE_VARIANCE
 from rascan.classify.gp_evidence import ArdEvidence, Prior
@@ -158,3 +160,15 @@ def test_pima_has_at_most_72_errors_whether_raw_or_standardised(reference_data):
     standardised = BayesianGPR().fit((train - mean) / sd, known).predict((test - mean) / sd)
     assert (raw == standardised).all()
     assert (raw != truth).sum() <= 72
+
+
+def test_fewer_errors_than_scikit_learn_on_small_samples_of_public_tables(reference_data):
+    """The first 8 of the campaign's 40 samples."""
+    savings = [
+        1
+        - error_rates(BayesianGPR(), *table, 8).sum()
+        / error_rates(ScikitLearnArd(), *table, 8).sum()
+        for table in public_tables(reference_data / "tables").values()
+    ]
+    assert min(savings) > 0
+    assert np.mean(savings) > 0.15

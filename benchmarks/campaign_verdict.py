@@ -1,0 +1,87 @@
+"""The simulated figures of docs/verdict.md: `python -m benchmarks.campaign_verdict`."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from rascan.acquisition.simulated_study import (
+    SMALL_SENSOR,
+    SimulatedOperator,
+    simulated_study,
+    with_course,
+)
+from rascan.classify import DEFAULT_FORM, FORMS, Change, Model, Study, demo_model, fit_model, judge
+from rascan.device.simulated import Sensor, cohort
+
+TRIALS, SITES = 500, 20
+SEED = 100
+"""The sites' studies have the seeds below SITES, so no model has seen these people."""
+OUTCOMES = ("improved", "inconclusive", "not improved")
+COURSES = ((2, 2), (2, 1.5), (2, 1), (3, 0), (1, 2))
+
+
+def placed_again(sensor: Sensor = SMALL_SENSOR) -> list[Change]:
+    """Each trial is another person's joint, scanned, taken out, taped and scanned again."""
+    operator = SimulatedOperator(SEED, sensor)
+    visits = [case.baseline for case in cohort(TRIALS, TRIALS, SEED)]
+    return accepted((operator.examine(visit), operator.repeat(visit)) for visit in visits)
+
+
+def course(before: float, after: float, trials: int = TRIALS) -> list[Change]:
+    """At two visits, between which the hand's blood flow differs too."""
+    operator, rng = SimulatedOperator(SEED), np.random.default_rng(SEED + 1)
+    cases = [with_course(case, before, after, rng) for case in cohort(trials, trials, SEED)]
+    return accepted((operator.examine(c.baseline), operator.examine(c.followup)) for c in cases)
+
+
+def accepted(pairs) -> list[Change]:
+    return [Change(baseline, followup) for baseline, followup in pairs if baseline and followup]
+
+
+def shares(changes: Sequence[Change], model: Model) -> np.ndarray:
+    """Of each of OUTCOMES."""
+    outcomes = [judge(change, model).outcome for change in changes]
+    return np.array([outcomes.count(outcome) for outcome in OUTCOMES]) / len(outcomes)
+
+
+def situations() -> Iterator[tuple[str, list[Change]]]:
+    repeats = placed_again()
+    yield "A scan against itself", [Change(each.baseline, each.baseline) for each in repeats]
+    yield "Placed again", repeats
+    yield "Placed again, 1280x1024", placed_again(Sensor())
+    for before, after in COURSES:
+        yield f"Grade {before} to {after}", course(before, after)
+
+
+def scores(model: Model, study: Study) -> tuple[float, float, float]:
+    """ROC area, error rate, and the error rate that the probabilities expect."""
+    chances = np.array([model.probability(change) for change in study.changes])
+    errors = np.mean((chances > 0.5) != study.improved)
+    return roc_auc_score(study.improved, chances), errors, np.minimum(chances, 1 - chances).mean()
+
+
+def main() -> None:
+    studies = [simulated_study(seed=seed) for seed in range(SITES)]
+    sites = {form: [fit_model(study, "site", form) for study in studies] for form in FORMS}
+    unseen = simulated_study(300, 1000, SEED)
+    results = {form: np.array([scores(model, unseen) for model in sites[form]]) for form in FORMS}
+    for name, result in (results | {"demo": np.array([scores(demo_model(), unseen)])}).items():
+        area, errors, expected = result.mean(axis=0)
+        print(f"{name}: ROC area {area:.3f}, errors {errors:.1%}, expected {expected:.1%}")
+    gains = (results["log"] - results["plain"])[:, 0]
+    print(f"log has the larger area in {np.sum(gains > 0)} of {SITES} studies")
+
+    print(f"| Joint | Trials | demo: {', '.join(OUTCOMES)} | sites: improved, mean (range) |")
+    for name, changes in situations():
+        demo = " | ".join(f"{share:.1%}" for share in shares(changes, demo_model()))
+        improved = [shares(changes, model)[0] for model in sites[DEFAULT_FORM]]
+        print(
+            f"| {name} | {len(changes)} | {demo} "
+            f"| {np.mean(improved):.1%} ({min(improved):.1%} to {max(improved):.1%}) |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

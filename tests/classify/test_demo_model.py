@@ -1,0 +1,57 @@
+"""The shipped model, on simulated scans measured by today's code."""
+
+import numpy as np
+import pytest
+
+from benchmarks.campaign_verdict import course, placed_again
+from rascan.acquisition.demo_model import demo_study
+from rascan.acquisition.simulated_study import SimulatedOperator, simulated_study, study_of
+from rascan.classify import DEFAULT_FORM, Change, demo_model, judge
+from rascan.device.simulated import cohort
+from rascan.features import FEATURE_VERSION
+
+REBUILD = "demo.json no longer fits: run `python -m rascan.acquisition.demo_model`"
+
+
+def count(outcome, changes):
+    return sum(judge(change, demo_model()).outcome == outcome for change in changes)
+
+
+def test_the_demo_model_was_built_from_todays_features_and_simulator():
+    model, study = demo_model(), demo_study(first=12)
+    assert (model.feature_version, model.form) == (FEATURE_VERSION, DEFAULT_FORM), REBUILD
+    assert model.simulated
+    # Not to the bit: another NumPy or processor may draw other sensor noise.
+    gaps_in_sd = model.mean.scaling(study.inputs()) - model.mean.points[: len(study)]
+    assert np.median(np.abs(gaps_in_sd), axis=0).max() < 0.1, REBUILD
+
+
+def test_an_unchanged_joint_placed_again_is_improved_in_under_2_percent_of_500_trials():
+    changes = placed_again()
+    assert len(changes) == 500
+    assert count("improved", changes) < 10
+    assert count("not improved", [Change(each.baseline, each.baseline) for each in changes]) == 500
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "outcome"), [(2, 1, "improved"), (3, 0, "improved"), (1, 2, "not improved")]
+)
+def test_real_changes_are_usually_recognised(before, after, outcome):
+    assert count(outcome, course(before, after, trials=20)) >= 16
+
+
+def test_a_simulated_study_is_seeded_and_its_repeats_are_placed_and_taped_anew():
+    study, cases = simulated_study(3, 6, seed=1), cohort(3, 6, seed=1)
+    assert study == simulated_study(3, 6, seed=1)
+    assert study.simulated
+    assert study.improved == tuple(case.improved for case in cases)
+    assert study.patients == tuple(case.subject for case in cases)
+    assert all(first["peak"] != again["peak"] for first, again in study.repeats)
+    assert any(first["circumference"] != again["circumference"] for first, again in study.repeats)
+
+
+def test_joints_that_cannot_be_measured_are_left_out_and_counted():
+    operator = SimulatedOperator()
+    operator.rig.throughput = 0
+    study = study_of(cohort(1, 2), operator)
+    assert (len(study), study.left_out) == (0, {"refused scan": 2})
