@@ -12,8 +12,12 @@ _FIT_REACH = 0.65
 """In widths at half height, on each side of the middle."""
 _CELLS = 52
 _DEGREE = 6
-_REFITS = 3
-_SMALLEST_OUTLIER = 0.01
+_REFITS = 4
+_SMALLEST_OUTLIER = 0.005
+_DISTRUST_OF_DIPS = 5.0
+"""Veins and dust only ever darken, so what lies below the fit loses weight sooner."""
+_STIFFNESS = np.diag([0.0] * 5 + [10.0] * 2)
+"""Holds the two highest terms back as noise grows. Left free, they bend into a vein."""
 
 _EDGES = np.linspace(-1, 1, _CELLS + 1)
 _POWERS = np.vander((_EDGES[1:] + _EDGES[:-1]) / 2, _DEGREE + 1, increasing=True)
@@ -100,10 +104,12 @@ def fit_bell(cells: Cells, rough: Outline) -> Bell | None:
     weights = _TAPER * values * inside
     coefficients = fit_polynomial(_POWERS, logs, weights)
     for _ in range(_REFITS):
-        squares = (logs - _POWERS @ coefficients) ** 2
-        # Cauchy weights at 2.4 robust standard deviations, which lose 5% on plain noise.
+        residuals = logs - _POWERS @ coefficients
+        squares = residuals**2
+        # Cauchy weights at 2.4 robust standard deviations.
         scale = max(12.5 * float(np.sort(squares)[_CELLS // 2]), _SMALLEST_OUTLIER**2)
-        coefficients = fit_polynomial(_POWERS, logs, weights / (scale + squares))
+        squares *= np.where(residuals < 0, _DISTRUST_OF_DIPS, 1 / _DISTRUST_OF_DIPS)
+        coefficients = fit_polynomial(_POWERS, logs, weights / (scale + squares), _STIFFNESS)
 
     fine = _FINE_POWERS @ coefficients
     top = 40 + int(fine[40:-40].argmax())  # the ends of a polynomial mean nothing
@@ -130,9 +136,11 @@ def fit_bell(cells: Cells, rough: Outline) -> Bell | None:
     )
 
 
-def fit_polynomial(powers: Floats, values: Floats, weights: Floats) -> Floats:
+def fit_polynomial(
+    powers: Floats, values: Floats, weights: Floats, penalty: Floats | float = 0.0
+) -> Floats:
     weighted = powers.T * weights
-    normal, right_side = weighted @ powers, (weighted @ values)[:, None]
+    normal, right_side = weighted @ powers + penalty, (weighted @ values)[:, None]
     return np.asarray(cv2.solve(normal, right_side, flags=cv2.DECOMP_LU)[1][:, 0], np.float64)
 
 
