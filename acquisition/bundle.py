@@ -10,8 +10,6 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from rascan.acquisition import entries, scan_file
 from rascan.acquisition.archive import Archive, store_file
 from rascan.acquisition.catalogue import Selection
@@ -70,14 +68,13 @@ def import_bundle(
 ) -> Counter[str]:
     """Take over what this archive lacks, and count it. No model is activated."""
     try:
-        with zipfile.ZipFile(path) as bundle:
+        with archive.home.importing(), zipfile.ZipFile(path) as bundle:
             if bundle.testzip():  # before anything is stored
                 raise zipfile.BadZipFile
             reader = _Import(archive, bundle, dry_run)
             return reader.run(prefix, same_subjects, progress)
     except (
         zipfile.BadZipFile,
-        ValidationError,
         json.JSONDecodeError,
         KeyError,
         TypeError,

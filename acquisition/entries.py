@@ -5,10 +5,11 @@ from datetime import date, datetime
 from functools import cache
 from typing import Annotated, Literal
 
-from pydantic import Field, TypeAdapter
+from pydantic import Field, TypeAdapter, ValidationError
 
 from rascan.acquisition.fields import Checked, FileName, Grade, JointName, Name, Reason, Text
 from rascan.acquisition.records import Label, Result, ScanRecord
+from rascan.core.errors import StorageError
 
 
 class _Entry(Checked):
@@ -123,7 +124,11 @@ Entry = (
 
 
 def parse_entry(text: str | bytes) -> Entry:
-    return _adapter().validate_json(text)
+    """For text whose checksum holds, so that what does not fit is not damage."""
+    try:
+        return _adapter().validate_json(text)
+    except ValidationError as error:
+        raise StorageError("These records were written by a newer rascan. Upgrade.") from error
 
 
 @cache

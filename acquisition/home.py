@@ -130,6 +130,10 @@ class Home:
                 return driver, "" if driver == "simulated" else str(laser["port"])
         return None
 
+    def importing(self) -> BaseFileLock:
+        """Imports take turns: two of the same image would write the same file."""
+        return FileLock(self.path / "import.lock")
+
     def claim(self) -> BaseFileLock:
         """Become the one program that drives this station, until the lock is released."""
         lock = FileLock(self.path / "station.lock", thread_local=False)

@@ -32,6 +32,11 @@ class Imported:
 
 def import_rows(archive: Archive, rows: Sequence[Row], *, dry_run: bool) -> Iterator[Imported]:
     """An image is known by its content, so importing it again adds nothing."""
+    with archive.home.importing():
+        yield from _import(archive, rows, dry_run)
+
+
+def _import(archive: Archive, rows: Sequence[Row], dry_run: bool) -> Iterator[Imported]:
     fingerprints = in_parallel(_fingerprint, rows)
     first_with: dict[str, Row] = {}
     work = [

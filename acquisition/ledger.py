@@ -13,7 +13,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
-from pydantic import ValidationError
 
 from rascan.acquisition import journal
 from rascan.acquisition.applying import apply
@@ -106,8 +105,6 @@ class Ledger:
                 apply(self._database, line, parse_entry(line.text))
             except (InputError, sqlite3.IntegrityError) as error:
                 raise StorageError(f"{self._journal} and the catalogue differ. {MEND}") from error
-            except ValidationError as error:
-                raise StorageError(f"{self._journal} is from a newer rascan. Upgrade.") from error
             end_byte = line_end_byte
         return end_byte
 

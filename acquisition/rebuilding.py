@@ -8,13 +8,11 @@ from contextlib import ExitStack, closing, suppress
 from datetime import datetime
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from rascan.acquisition import journal, scan_file
 from rascan.acquisition.entries import Entry, ScanAdded, parse_entry
 from rascan.acquisition.home import SCAN_SUFFIX, Home
 from rascan.acquisition.ledger import Ledger
-from rascan.core.errors import InputError, StorageError
+from rascan.core.errors import InputError
 from rascan.core.files import sync_folder
 
 
@@ -55,10 +53,7 @@ def _surviving_entries(home: Home, old: sqlite3.Connection, notes: list[str]) ->
     with suppress(sqlite3.DatabaseError, UnicodeDecodeError):
         old.execute("BEGIN IMMEDIATE")  # other writers wait, and then find it replaced
     lines = [line for line, _ in journal.read(home.journal)]
-    try:
-        sound = {line.number: parse_entry(line.text) for line in lines if line}
-    except ValidationError as error:
-        raise StorageError(f"{home.journal} is from a newer rascan. Upgrade rascan.") from error
+    sound = {line.number: parse_entry(line.text) for line in lines if line}
     with suppress(sqlite3.DatabaseError, AttributeError, TypeError):
         for number, sealed in old.execute("SELECT number, line FROM entries"):
             if number not in sound and (line := journal.Line.decode(sealed)):

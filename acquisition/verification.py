@@ -6,8 +6,6 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
-from pydantic import ValidationError
-
 from rascan.acquisition import journal, ledger, scan_file
 from rascan.acquisition.applying import apply
 from rascan.acquisition.calibrations import calibration_path
@@ -99,7 +97,7 @@ def _catalogue_problems(home: Home) -> Iterator[str]:
                 yield f"{home.catalogue} does not agree with the journal. {ledger.MEND}"
     except RascanError as error:
         yield str(error)
-    except (sqlite3.DatabaseError, ValidationError, UnicodeDecodeError):
+    except (sqlite3.DatabaseError, UnicodeDecodeError):
         yield f"{home.catalogue} is damaged. {ledger.MEND}"
 
 

@@ -13,7 +13,7 @@ SUBJECT = "SIM0-001"
 
 
 def catalogue_of(path: Path, scans: int) -> Path:
-    """One subject with 8 joints at two visits, in 1280x1024. All others have entries but no files."""
+    """One subject with 8 joints at two visits, in 1280x1024. The others lack their files."""
     with Archive(study_home(path, 1, 8, sensor=Sensor())) as archive:
         first = archive.catalogue.trail(next(archive.catalogue.scans()).id)[0]
         with archive.ledger.writing() as write:

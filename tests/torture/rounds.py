@@ -7,7 +7,12 @@ import sys
 IS_FULL = bool(os.environ.get("RASCAN_TORTURE"))
 
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(["tests.torture.preloaded"])
+# Imported once, so that kills land in the work and not among the imports.
+_context.set_forkserver_preload(
+    [f"rascan.cli.{name}" for name in ("scan", "importing", "train", "backup", "amend")]
+    + [f"rascan.acquisition.{name}" for name in ("importing", "backup")]
+    + ["rascan.classify.training", "rascan.daemon.server", "rascan.device.genicam"]
+)
 
 
 def rounds(quick, full):

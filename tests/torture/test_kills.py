@@ -96,10 +96,8 @@ def test_scanning_through_the_daemon(tmp_path):
 
     with real_home(home) as (laser, _):
         for _ in range(KILLS):
-            has_lit, daemon = (
-                laser.times_lit,
-                start(output, "serve", "--port", 0, "--home", home),
-            )
+            has_lit = lights_again(laser)
+            daemon = start(output, "serve", "--port", 0, "--home", home)
             try:
                 link = wait_until(lambda: output.read_text().endswith("\n") and output.read_text())
                 client = threading.Thread(

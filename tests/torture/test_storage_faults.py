@@ -174,7 +174,9 @@ def newer_entry(home):
 def test_a_home_from_a_newer_version_is_left_untouched(upgrade, home, rascan):
     upgrade(home)
     content = (home / "journal.log").read_bytes()
-    for command in (("list",), SCAN, ("verify",), ("verify", "--rebuild"), ("backup", "copy")):
+    # The catalogue is only an index, so it can be made anew from a journal that is understood.
+    rebuild = [] if upgrade is newer_catalogue else [("verify", "--rebuild")]
+    for command in (("list",), SCAN, ("verify",), ("backup", "copy"), *rebuild):
         refused = rascan(*command, status=1)
         assert "newer rascan" in refused.stderr + refused.stdout
     assert (home / "journal.log").read_bytes() == content
