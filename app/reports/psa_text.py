@@ -1,10 +1,11 @@
 """The sentences and table rows of PsA results, which the terminal and the pages share."""
 
 import math
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+
+from rascan.reports.grid import Grid
 
 if TYPE_CHECKING:
     from rascan.companions.psa.cohort import Description
@@ -27,12 +28,6 @@ WEIGHTS = (
 )
 SYNTHETIC = "Synthetic data: these figures describe no real patient."
 SYNTHETIC_MODEL = "This score was fitted on synthetic data, and says nothing about real patients."
-
-
-@dataclass(frozen=True)
-class Grid:
-    header: list[str]
-    rows: list[list[str]]
 
 
 def overview(data: "Description") -> str:

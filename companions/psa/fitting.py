@@ -85,11 +85,11 @@ def fit_score(
     progress(0, resamples)
     sources = cohort.coded.sources
     selector = Selector(data.delta, group_numbers(sources, len(sources)), max_findings)
-    training = Training(sample, seed)
     try:
         with one_blas_thread():
-            fit, strength = selector.fit(training, training.merits(Method.RANKING_SVM, data.delta))
             figures, held_out = _cross_validated(sample, selector, seed)
+            training = Training(sample, seed)
+            fit, strength = selector.fit(training, training.merits(Method.RANKING_SVM, data.delta))
     except NoPairsError:
         raise too_few_pairs(data.delta) from None
     if not fit.weights.any():

@@ -1,7 +1,7 @@
 """Scaling, imputation, the choice of C and the fit, all from one set of training rows."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +33,16 @@ class Fit:
     """On the standardised columns."""
     C: float
     converged: bool
+
+
+@dataclass(frozen=True, eq=False)
+class _InnerFold:
+    """Its samples have no values: in a large cohort those copies would double the memory."""
+
+    train_columns: Floats
+    held_out_columns: Floats
+    train: Sample
+    held_out: Sample
 
 
 class PenaltyPath:
@@ -73,11 +83,12 @@ class Training:
     def merits(self, method: Method, delta: float) -> list[float]:
         """Held-out correlation with the target at each of `STRENGTHS`, until it stops rising."""
         trials = []
-        for inner, columns, held_out in self._inner_folds:
-            target = method.target(held_out)
+        for inner in self._inner_folds:
+            target = method.target(inner.held_out)
             if not np.isnan(correlation(target, target)):
                 with suppress(NoPairsError):
-                    trials.append((inner.path(method, delta), columns, target))
+                    path = PenaltyPath(inner.train_columns, inner.train, method, delta)
+                    trials.append((path, inner.held_out_columns, target))
         merits: list[float] = []
         for strength in STRENGTHS:
             found = [correlation(x @ path.at(strength, _ROUGH).weights, y) for path, x, y in trials]
@@ -90,11 +101,13 @@ class Training:
         return merits
 
     @cached_property
-    def _inner_folds(self) -> list[tuple["Training", Floats, Sample]]:
-        folds = []
+    def _inner_folds(self) -> list[_InnerFold]:
+        values, folds = self.sample.values, []
+        targets = replace(self.sample, values=values[:, :0])
         for train, test in self.sample.folds(INNER_FOLDS, self.seed):
-            inner, held_out = Training(self.sample.take(train)), self.sample.take(test)
-            folds.append((inner, inner.scaling.apply(held_out.values), held_out))
+            scaled = Scaling.fit(values[train]).apply
+            columns = scaled(values[train]), scaled(values[test])
+            folds.append(_InnerFold(*columns, targets.take(train), targets.take(test)))
         return folds
 
 

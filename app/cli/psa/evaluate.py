@@ -8,6 +8,7 @@ import click
 from rascan.cli.destinations import check_outputs, write_report
 from rascan.cli.options import common_options
 from rascan.cli.output import print_json, progress
+from rascan.cli.prose import paragraph, show
 from rascan.cli.psa import shared
 
 
@@ -58,13 +59,11 @@ def evaluate(
     if as_json:
         print_json(study)
         return
-    shared.paragraph(text.overview(study.data))
-    shared.show(
+    paragraph(text.overview(study.data))
+    show(
         f"Mean ± standard deviation over runs of 5-fold cross-validation ({study.runs}):",
         text.methods_grid(study),
     )
-    shared.show(
-        f"The Ranking SVM by delta, in {study.sweep_runs} of those runs:", text.sweep_grid(study)
-    )
-    shared.paragraph(text.leans_on(study))
-    shared.paragraph(text.conclusion(study))
+    show(f"The Ranking SVM by delta, in {study.sweep_runs} of those runs:", text.sweep_grid(study))
+    paragraph(text.leans_on(study))
+    paragraph(text.conclusion(study))

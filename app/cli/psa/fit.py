@@ -8,6 +8,7 @@ import click
 from rascan.cli.destinations import check_outputs, write_report
 from rascan.cli.options import PATH, common_options
 from rascan.cli.output import print_json, progress, say
+from rascan.cli.prose import paragraph, show
 from rascan.cli.psa import shared
 from rascan.core.errors import InputError
 
@@ -109,12 +110,12 @@ def _print(fits: "list[Fitted]", compared: "list[Compared] | None") -> None:
     from rascan.reports import psa_text as text
 
     for fitted in fits:
-        shared.paragraph(text.overview(fitted.data))
-        shared.show(
+        paragraph(text.overview(fitted.data))
+        show(
             "Add each finding's points to the start. Selected: how often it was chosen in "
             f"{fitted.resamples} resamples.",
             text.points_grid(fitted),
         )
-        shared.show(text.fit_summary(fitted), text.accuracy_grid(fitted))
+        show(text.fit_summary(fitted), text.accuracy_grid(fitted))
     if compared:
-        shared.show(f"What each rating weighs. {text.WEIGHTS}", text.weights_grid(compared))
+        show(f"What each rating weighs. {text.WEIGHTS}", text.weights_grid(compared))

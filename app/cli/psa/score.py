@@ -10,6 +10,7 @@ import click
 from rascan.cli.destinations import check_outputs, write_report
 from rascan.cli.options import PATH, common_options
 from rascan.cli.output import print_json, say
+from rascan.cli.prose import paragraph, show
 from rascan.cli.psa import shared
 from rascan.core.errors import InputError
 
@@ -77,9 +78,9 @@ def score(
         return
     for scored, check in results:
         if csv:
-            shared.paragraph(text.score_summary(scored, check))
+            paragraph(text.score_summary(scored, check))
         else:
-            shared.show(text.score_summary(scored, check), text.scores_grid(scored, labels))
+            show(text.score_summary(scored, check), text.scores_grid(scored, labels))
 
 
 def _as_json(scored: "Scored", check: "Check", labels: dict[str, list[str]]) -> dict[str, object]:

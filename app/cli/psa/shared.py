@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rascan.cli.options import PATH, POSITIVE, Function
-from rascan.cli.output import print_table, say
+from rascan.cli.output import say
 
 if TYPE_CHECKING:
     from rascan.companions.psa.cohort import Request
     from rascan.core.tables import Table
-    from rascan.reports.psa_text import Grid
 
 DEFAULT_MODEL = Path("psa-model.json")
 
@@ -91,14 +90,3 @@ def as_request(scale: tuple[float, float] | None, **options: Any) -> "Request":
 def say_each(messages: Iterable[str]) -> None:
     for message in dict.fromkeys(messages):
         say(message)
-
-
-def show(heading: str, grid: "Grid") -> None:
-    paragraph(heading)
-    print_table(grid.header, grid.rows)
-    click.echo()
-
-
-def paragraph(text: str) -> None:
-    printable = "".join(letter if letter.isprintable() else " " for letter in text)
-    click.echo(click.wrap_text(printable, 100) + "\n")
