@@ -8,8 +8,11 @@ from rascan.core.frame import UPRIGHT, Orientation, Pixels
 from rascan.features.burst import Burst
 from rascan.features.spot import Spot, find_spot
 
-MAX_SATURATED_SHARE = 0.08
-"""Of the pixels at the top. Clipping so few costs the peak about 1% at most."""
+_CLIPPED_SHARE_WHEN_SMOOTH = 0.08
+_CLIPPED_SHARE_WHEN_SPECKLED = 0.03
+"""Of the pixels at the top, where speckle makes each clipped one hide more light."""
+_SPECKLED = 1.2
+"""The ninth decile over the median."""
 
 BARE_BEAM_PER_MS_MW = 5.0
 """Full scales. Behind a fast lens a finger gives about 0.02, and the bare beam about 60."""
@@ -31,6 +34,8 @@ class Top:
     level: float
     """The ninth decile, which leaves speckle headroom and ignores hot pixels."""
     saturated_share: float
+    is_saturated: bool
+    """Whether clipping may cost the peak more than 1 or 2%."""
 
     @classmethod
     def of(cls, burst: Burst, spot: Spot | None, full_scale: float | None) -> "Top":
@@ -42,11 +47,11 @@ class Top:
             rows = _around(spot.y_px, spot.height_px / 3)
             columns = _around(spot.x_px, spot.width_px / 2)
         values = np.sort(burst.lit[:, rows, columns], axis=None)
-        return cls(float(values[values.size * 9 // 10]), _clipped_share(values, spot, full_scale))
-
-    @property
-    def is_saturated(self) -> bool:
-        return self.saturated_share > MAX_SATURATED_SHARE
+        level, median = float(values[values.size * 9 // 10]), float(values[values.size // 2])
+        is_speckled = level > _SPECKLED * median
+        allowed = _CLIPPED_SHARE_WHEN_SPECKLED if is_speckled else _CLIPPED_SHARE_WHEN_SMOOTH
+        share = _clipped_share(values, spot, full_scale)
+        return cls(level, share, share > allowed)
 
 
 def brightness(pixels: Pixels, full_scale: float, orientation: Orientation = UPRIGHT) -> float:
@@ -119,7 +124,7 @@ def _clipped_share(values: Pixels, spot: Spot | None, full_scale: float | None) 
     if spot is None:  # a blank frame is all one value too
         return share
     # Not simply the largest value, which may be a hot pixel's.
-    ceiling = values[int(values.size * (1 - MAX_SATURATED_SHARE / 2))]
+    ceiling = values[int(values.size * (1 - _CLIPPED_SHARE_WHEN_SMOOTH / 2))]
     first, after = int(values.searchsorted(ceiling)), int(values.searchsorted(ceiling, "right"))
     next_lower = first - int(values.searchsorted(values[first - 1])) if first else 0
     is_piled_up = after - first > _PILE_UP * max(next_lower, 2)

@@ -184,3 +184,14 @@ def test_reference_formats_decode_exactly(reference_data):
     assert len(expected["tiff_stack.tif"]) == 5
     image = read_image(folder / "flower_small.g.depth12.pgm")
     assert (image.pixels.max(), image.full_scale) == (4030, 4095)
+
+
+def test_a_scan_file_gives_its_dark_frames_and_its_depth(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "scan.ome.tif", ome=True) as file:
+        for name, frames in (("lit", STACK[:3] // 8), ("dark", STACK[3:] // 64)):
+            metadata = {"Name": name, "axes": "TYX", "SignificantBits": 12}
+            file.write(frames, photometric="minisblack", metadata=metadata)
+    image = read_image(tmp_path / "scan.ome.tif")
+    np.testing.assert_array_equal(image.pixels, STACK[:3] // 8)
+    np.testing.assert_array_equal(image.dark, STACK[3:] // 64)
+    assert image.full_scale == 4095

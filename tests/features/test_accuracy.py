@@ -140,3 +140,18 @@ def test_twenty_megapixels_are_measured_from_a_small_part_of_the_frame():
     tracemalloc.stop()
     assert result.fwhm_px == pytest.approx(2400, rel=0.005)
     assert most_bytes < frame.nbytes / 4
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_deep_veins_do_not_bend_the_top(shape):
+    joint = AnalyticJoint(shape, 14, 10, speckle=0.05, vein_depth=0.3)
+    assert abs(errors(joint, measured(joint, range(4), True))[:, 2]).max() < 0.2
+
+
+@pytest.mark.parametrize("speckle", [0, 0.05, 0.12, 0.3])
+def test_the_clipping_that_is_let_through_costs_little(speckle):
+    frame = AnalyticJoint(peak=1200, speckle=speckle).frames(0)
+    results = [measure(frame.clip(0, limit), full_scale=limit) for limit in range(1200, 2400, 12)]
+    assert not results[0].ok
+    lowest = min(result.features["peak"] for result in results if result.ok)
+    assert lowest == pytest.approx(measure(frame).features["peak"], rel=0.02)
