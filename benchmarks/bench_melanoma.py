@@ -8,10 +8,14 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.harness import Row, duration, race, speed_up, time_limit
 from rascan.companions.melanoma import hiton_mb
+from rascan.companions.melanoma.analysis import analyze
 from rascan.companions.melanoma.hiton import ALPHA
 from tests.companions.melanoma.networks import alarm, precision_and_recall, random_network
+from tests.companions.melanoma.studies import study_of
 
 TABLES = Path(__file__).parents[2] / "shared" / "data" / "tables"
 ROUNDS = 5
@@ -19,6 +23,7 @@ ROUNDS = 5
 
 def run() -> Iterator[Row]:
     yield from _commands()
+    yield from _ten_times_the_size()
     yield _blankets()
 
 
@@ -52,6 +57,31 @@ def _accuracy(found: dict[str, list[str]], truth: dict[str, set[str]]) -> str:
     return "precision {:.2f}, recall {:.2f}".format(*precision_and_recall(found, truth))
 
 
+def _ten_times_the_size() -> Iterator[Row]:
+    """The hardest table for HITON: all findings go together, and the reader adds up half."""
+
+    def seconds(lesions: int, findings: int) -> float:
+        rng = np.random.default_rng(0)
+        seen = 0.8 * rng.normal(size=lesions) + rng.normal(size=(findings, lesions)) > 0.3
+        malignant = seen[::2].sum(axis=0) + rng.normal(size=lesions) > 0.2 * findings
+        table = {f"finding {i}": column for i, column in enumerate(seen)}
+        table["verdict"] = np.where(malignant, "malignant", "benign")
+        with tempfile.TemporaryDirectory() as folder:
+            return race(lambda: analyze(study_of(table, Path(folder))), rounds=1, warm_up=False)[0]
+
+    usual_s = seconds(177, 24)
+    for lesions, findings, times in (1770, 24, 10), (177, 240, 10), (1770, 240, 100):
+        large_s = seconds(lesions, findings)
+        yield Row(
+            f"Melanoma analysis of one reader, {lesions:,} lesions × {findings} findings",
+            duration(large_s),
+            f"177 × 24: {duration(usual_s)}",
+            f"{large_s / usual_s:.1f}× the time",
+            f"≤ {times}×",
+            large_s <= times * usual_s,
+        )
+
+
 def _commands() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
 
@@ -65,5 +95,5 @@ def _commands() -> Iterator[Row]:
         table = "study.csv", "--judgment", "verdict", "--positive", "malignant"
         analysis_s = seconds("analyze", *table, "--report", "study.html")
         yield time_limit("`melanoma analyze` with report, 6 readers × 177 lesions", analysis_s, 30)
-        explain_s = seconds("explain", *table, "L002", "reader 1", "reader 3")
+        explain_s = seconds("explain", *table, "L001", "reader 1", "reader 3")
         yield time_limit("`melanoma explain`, two readers", explain_s)

@@ -1,4 +1,4 @@
-"""The accuracy figures of docs/melanoma.md: `python -m benchmarks.campaign_melanoma`."""
+"""The accuracy figures of docs/melanoma.md: `make campaign NAME=melanoma`."""
 
 import tempfile
 from pathlib import Path
@@ -64,6 +64,7 @@ def planted(folder: Path) -> None:
         one, two, three = (Modelled(r, models[r.name].svm) for r in study.readers[:3])
         eyes, rules = sum_up(one, two), sum_up(one, three)
         sets = [(set(j.used), reader.findings) for j, reader in zip(ruled, READERS, strict=False)]
+        alone = study.readers[6].readings.blanket_search().parents_and_children(len(study.findings))
         draws.append(
             {
                 "exactly the planted findings": np.mean([used == true for used, true in sets]),
@@ -75,6 +76,9 @@ def planted(folder: Path) -> None:
                 "coin's AUC": coin.models[Method.USED].auc.value,
                 "coin given rules": bool(coin.used),
                 "checklist's findings detected, of 7": len(POINTS.keys() & compliant.used),
+                "of those, by HITON-PC alone": len(
+                    POINTS.keys() & set(study.readers[6].readings.names(alone))
+                ),
                 "checklist's list flagged as incomplete": compliant.incomplete,
             }
         )

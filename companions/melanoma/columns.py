@@ -16,7 +16,7 @@ from rascan.core.findings import named_columns, pick_findings
 from rascan.core.frame import Floats
 from rascan.core.tables import Table
 from rascan.core.tables.cells import YES_NO, folded
-from rascan.core.tables.choosing import values_in
+from rascan.core.tables.choosing import matching, values_in
 from rascan.core.tables.table import listed
 
 MAX_FINDINGS = 500
@@ -100,8 +100,13 @@ def _in_plain_words(table: Table, columns: list[str], notes: list[str]) -> Table
         known = words - undetermined().keys()
         if words and all(YES_NO.get(word) == 1 for word in words) and cells.hasnans:
             ticks.append(column)
-        elif known <= {*YES_NO, "absent"}:
+        elif not (strays := known - {*YES_NO, "absent"}):
             answers.append(column)
+        elif {"yes", "no"} <= known and _rare(table, column, strays):
+            notes.append(
+                f"{column!r} has {listed(strays)} among its yes and no, so each of its spellings "
+                "is a category of its own. If that is a slip, correct it."
+            )
         elif known <= {*_ROMAN, *_ROMAN.values()}:
             grades.append(column)
     if ticks:
@@ -112,6 +117,10 @@ def _in_plain_words(table: Table, columns: list[str], notes: list[str]) -> Table
         .reworded(_ROMAN, grades)
         .reworded(undetermined(), columns)
     )
+
+
+def _rare(table: Table, column: str, values: Collection[str]) -> bool:
+    return bool(matching(table, column, values).sum() <= max(1, len(table) // 100))
 
 
 def _order(table: Table, text: str) -> tuple[str, tuple[str, ...]]:

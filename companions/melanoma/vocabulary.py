@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from rascan.core.tables.cells import folded
+
 
 @dataclass(frozen=True)
 class Term:
@@ -43,7 +45,7 @@ VOCABULARY = (
 
 
 def _letters(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name.casefold()).replace("colour", "color")
+    return re.sub(r"[\W_]+", "", folded(name)).replace("colour", "color")
 
 
 _TERMS = {_letters(name): term for term in VOCABULARY for name in (term.name, *term.aliases)}

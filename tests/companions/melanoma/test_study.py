@@ -48,7 +48,14 @@ def test_findings_as_clinics_write_them(tmp_path):
     assert {f.name for f in study.findings if f.objective} == {"phototype", "site", "age"}
 
 
+def test_a_slip_in_a_column_of_yes_and_no_is_pointed_out(tmp_path):
+    frame = sheet()
+    frame.loc[4, "Streaks"] = "yse"
+    assert "'Streaks' has 'yse' among its yes and no" in said(study_of(frame, tmp_path))
+
+
 def test_spellings_of_one_finding():
+    assert name_key("Ko\u0308bnerization") == name_key("Köbnerization")
     assert name_key("max_diameter_mm") == name_key("Diameter (mm)") == name_key("Max-diameter")
     assert name_key("Number of colours") == name_key("colors")
     assert name_key("Streaks (radial streaming, pseudopods)") == name_key("streaks")
