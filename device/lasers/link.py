@@ -88,7 +88,12 @@ class Link:
         """Write now, whatever is going on, and read nothing."""
         self._in_step = False
         with self._port_errors():
-            self._serial.write(command.encode("ascii"))
+            try:
+                self._serial.write(command.encode("ascii"))
+            except serial.SerialTimeoutException:
+                # pyserial raises this after a good write too, if it was we who were held up.
+                if self._serial.out_waiting:
+                    raise
         self._busy_at = time.monotonic()
 
     def exchange(self, command: str, ending: re.Pattern[str]) -> str:

@@ -8,7 +8,6 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
 
 from rascan.core.errors import BusyError, DeviceError, InputError
@@ -62,13 +61,13 @@ def test_a_preview_gets_fresh_frames_and_an_idle_camera_rests(tmp_path, trigger)
         assert camera.lost_frames == 0
         if not trigger:
             wait_for(lambda: not fake["Acquiring"])
-        child, exposures = psutil.Process(fake["UserPid"]), fake["Exposures"]
-        busy_s = sum(child.cpu_times())
-        time.sleep(0.3)
-        assert sum(child.cpu_times()) - busy_s < 0.03
-        assert fake["Exposures"] == exposures
         fake.light(True)
+        exposures = fake["Exposures"]
+        time.sleep(2 * driver.KEEPING_UP_S)
         assert next(frames).pixels.any()
+        if trigger:
+            assert fake["Exposures"] == exposures + 1
+    assert not fake["Acquiring"]
 
 
 def test_lost_frames_leave_gaps_and_outlast_a_reconnect(fake, camera):

@@ -130,7 +130,7 @@ def test_off_returns_only_when_the_light_has_faded(fake, guarded):
 def test_one_garbled_or_late_reply_is_survived(fake, guarded):
     laser = guarded(fake, reply_timeout_s=SHORT_S)
     laser.on(2.0, LONG_S)
-    for mishap in ({"reply": b"\xfe\x00?\r\n[OK]\r\nOK\r\n"}, {"late_s": SHORT_S + 0.05}):
+    for mishap in ({"reply": b"\xfe\x00?\r\n[OK]\r\nOK\r\n"}, {"late": True}):
         fake.spoil_next(**mishap)
         wait_until(lambda: not fake.mishaps_pending)
         assert laser.findings()  # Its turn comes when the mishap has been dealt with.

@@ -105,6 +105,22 @@ def test_every_use_of_a_vanished_port_is_one_error(plug_in):
     link.close()
 
 
+def test_a_write_that_a_busy_computer_held_up_is_no_unplugging(plug_in, controlled, monkeypatch):
+    fake = plug_in(FakeObis)
+    control = controlled(fake)
+    write = serial.Serial.write
+
+    def held_up(port, command):
+        write(port, command)
+        raise serial.SerialTimeoutException
+
+    monkeypatch.setattr(serial.Serial, "write", held_up)
+    assert control.light(2.0) == fake.output_mw
+    monkeypatch.setattr(serial.Serial, "out_waiting", 1)
+    with pytest.raises(PortError):
+        control.watch()
+
+
 def test_ports_are_listed_by_their_lasting_names_without_being_opened(tmp_path, monkeypatch):
     built_in, usb = (ListPortInfo(str(tmp_path / name)) for name in ("ttyS0", "ttyUSB0"))
     usb.vid, usb.manufacturer, usb.description = 0x25DC, "Cobolt", "06-MLD"

@@ -56,6 +56,7 @@ class FakeLaser:
         self._driven_mw = 0.0
         self._fading_mw = 0.0
         self._mishaps = []
+        self._owed = b""
         self._stalled = self._mute = self._noisy = False
         self._lock = threading.RLock()
         self._answering = threading.Lock()
@@ -119,9 +120,9 @@ class FakeLaser:
         with self._answering:
             pass
 
-    def spoil_next(self, pattern="", *, late_s=0.0, reply=None):
-        """Answer the next command that matches late, or with other bytes."""
-        self._mishaps.append((re.compile(pattern), late_s, reply))
+    def spoil_next(self, pattern="", *, late=False, reply=None):
+        """Answer the next command that matches with other bytes, or only once another has come."""
+        self._mishaps.append((re.compile(pattern), late, reply))
 
     @property
     def mishaps_pending(self):
@@ -171,9 +172,10 @@ class FakeLaser:
             reply = self.respond(command).encode("latin-1")
             self._observe()
             self.commands.append(command)
+        reply, self._owed = self._owed + reply, b""
         if mishap := next((m for m in self._mishaps if m[0].search(command)), None):
-            select.select([self._wake[0]], [], [], mishap[1])
-            reply = reply if mishap[2] is None else mishap[2]
+            _, late, other_reply = mishap
+            reply, self._owed = (b"", reply) if late else (other_reply, b"")
             self._mishaps.remove(mishap)
         if self._noisy:
             reply = bytes(byte if byte in b"\r\n" else byte ^ 0xA5 for byte in reply)
