@@ -64,7 +64,7 @@ def show(name: str | None, as_json: bool, home: Path) -> None:
         "Feature version": model.feature_version,
         "Most relevant": ", ".join(f"{each} {model.relevance[each]:.0%}" for each in ranked),
     }
-    print_table(["Name", facts.pop("Name")], facts.items())
+    print_table(["Name", model.name], list(facts.items())[1:])
     if reasons := objections(model):
         say(f"It cannot be activated. {' '.join(reasons)}")
 

@@ -149,11 +149,11 @@ def outlook(result: Evaluation) -> str:
     advice = {
         "rising": f"{more} would help",
         "perhaps rising": f"{more} would probably help",
-        "level": f"{more} would narrow the intervals, but may do little for the model",
+        "level": f"{more} would narrow the intervals, but no gain for the model shows so far",
         "no signal": f"{more} are needed to tell whether there is anything to learn",
     }[curve.outlook]
     return (
-        f"{advice}: from half of the training data to all of it, the ROC area changed by "
+        f"{advice}. From half of the training data to all of it, the ROC area changed by "
         f"{gain(curve.gain)}."
     )
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from os import PathLike
 from pathlib import Path
 
@@ -36,7 +36,7 @@ def read_table(path: str | PathLike[str], sheet: str | None = None) -> Table:
         raise InputError(f"{path}, line {header_line}: the first row must name the columns.")
     if len(header) > MAX_COLUMNS:
         raise InputError(f"{path} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}.")
-    lines, cells = _body(path, header, chain(head[start + 1 :], rows))
+    lines, cells = _body(path, header, chain(head[start + 1 :], rows), source.separator)
     end = _footer_position(lines, cells)
     notes = source.notes + tuple(
         f"Line {line} of {path.name} was taken for a footnote or total, and skipped."
@@ -81,16 +81,20 @@ def _is_row_of_names(rows: list[list[str]], index: int) -> bool:
     )
 
 
-def _body(path: Path, header: list[str], rows: Iterator[Row]) -> tuple[list[int], Cells]:
+def _body(
+    path: Path, header: list[str], rows: Iterator[Row], separator: str | None
+) -> tuple[list[int], Cells]:
     """The cells in one array, at 16 bytes each; Python's own strings would take four times that."""
     width = len(header)
     lines: list[int] = []
     blocks = [np.empty((0, width), "T")]
     while batch := list(islice(rows, 1 + _CELLS_PER_BLOCK // width)):
         block = []
+        # Empty cells at the end of every row are padding; at the end of some, they were pushed out.
+        may_shift = separator == "," and any(len(cells) == width for _, cells in batch)
         for line, cells in batch:
             if len(cells) != width:
-                if any(cells[width:]):
+                if any(cells[width:]) or (cells[width:] and may_shift and _has_split_number(cells)):
                     raise InputError(
                         f"{path}, line {line} has {len(cells)} cells, but the header has {width}. "
                         "A cell that holds the separator, such as 1,5, needs quotation marks."
@@ -103,6 +107,10 @@ def _body(path: Path, header: list[str], rows: Iterator[Row]) -> tuple[list[int]
             raise InputError(f"{path} has more than {MAX_CELLS:,} cells, the limit for a table.")
         blocks.append(np.array(block, "T").reshape(-1, width))
     return lines, np.concatenate(blocks)
+
+
+def _has_split_number(cells: list[str]) -> bool:
+    return any(whole.lstrip("-").isdigit() and rest.isdigit() for whole, rest in pairwise(cells))
 
 
 def _footer_position(lines: list[int], cells: Cells) -> int:

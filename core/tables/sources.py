@@ -1,5 +1,6 @@
 """From a file to rows of text, each with its line number."""
 
+import codecs
 import csv
 import io
 from collections import Counter
@@ -8,15 +9,16 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
 import python_calamine as calamine
+from bs4 import UnicodeDammit
 
 from rascan.core.errors import InputError
 
 MAX_FILE_MB = 500
 Row = tuple[int, list[str]]
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["utf-8", "windows-1252"]
+"""In this order, after any byte-order mark. Guessing by statistics misreads small UTF-8 files."""
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # The comma comes last because it loses ties: it may be a decimal mark.
 _SEPARATORS = "\t;|,"
@@ -44,10 +46,12 @@ def open_source(path: Path, sheet: str | None) -> Source:
 
 
 def _open_text(path: Path, content: bytes) -> Source:
-    match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if match is None or "\0" in str(match):
+    if not content.strip(codecs.BOM_UTF8 + codecs.BOM_UTF16):
+        return Source(iter(()), None)
+    text = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup
+    if text is None or "\0" in text:
         raise InputError(f"{path} is not a table that can be read. Save it as Excel or UTF-8 CSV.")
-    lines = io.TextIOWrapper(io.BytesIO(str(match).encode()), "utf-8", newline="")
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
     sample = list(islice(lines, 200))
     lines.seek(0)
     separator = max(_SEPARATORS, key=lambda candidate: _rows_that_agree(sample, candidate))
@@ -91,7 +95,8 @@ def _open_workbook(path: Path, content: bytes, wanted: str | None) -> Source:
             and (wanted or sheet.visible == calamine.SheetVisibleEnum.Visible)
         ]
         chosen = [name for name in names if not wanted or name.lower() == wanted.lower()]
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, chosen) if sheet.start]
+        loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in chosen)
+        sheets = [sheet for sheet in loaded if sheet.start]
     except calamine.CalamineError as error:
         raise InputError(
             f"{path} cannot be read as a workbook; it may be damaged or have a password ({error})."

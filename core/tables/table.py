@@ -22,6 +22,8 @@ from rascan.core.tables.numbers import decimal_marks, is_number, parse_numbers
 
 Cells = NDArray[Any]
 
+_LAST_WORD = re.compile(r"[\s_(\[]([^\W\d_]+)[)\]]?$")
+
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
@@ -109,7 +111,12 @@ class Table:
         return self._series(name, pd.array(list(map(unguarded, cells)), dtype="string"), codes)
 
     def numbers(self, name: str) -> "pd.Series[float]":
-        return self._numbers(name, *self._distinct(name))
+        """A cell may repeat the unit that ends the column's name: 61.5 mm under `size_mm`."""
+        codes, cells = self._distinct(name)
+        if unit := _LAST_WORD.search(self.heading(name)):
+            suffix = re.compile(rf"(?<=\d)\s*{unit[1]}$")
+            cells = [suffix.sub("", cell) if cell.endswith(unit[1]) else cell for cell in cells]
+        return self._numbers(name, codes, cells)
 
     def dates(self, name: str, order: DateOrder | None = None) -> "pd.Series[pd.Timestamp]":
         """Dates, with the time of day if there is one. `order` settles 03/04/2027."""
@@ -190,9 +197,15 @@ class Table:
             yield
         except CellError as error:
             column = self.column(name)
-            lines = self.lines[self._cells(name) == error.cell]
-            if not len(lines):
-                lines = self._sheet.lines[self._sheet.columns[column] == error.cell]
+            whole = self._sheet.columns[column]
+            # The cell may be in a row that was not selected, or have lost its unit.
+            lines = np.concatenate(
+                [
+                    self.lines[self._cells(name) == error.cell],
+                    self._sheet.lines[whole == error.cell],
+                    self._sheet.lines[np.strings.startswith(whole, error.cell)],
+                ]
+            )
             raise InputError(
                 f"{self.path}, line {lines[0]}, column {column!r}: {error.cell[:60]!r} {error}"
             ) from None

@@ -1,0 +1,157 @@
+"""`rascan evaluate`, `train` and `model`."""
+
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rascan.acquisition import simulated_study
+from rascan.acquisition.archive import Archive
+from rascan.classify import Model
+from rascan.classify.evaluation import table_cases
+from tests.acquisition.homes import simulated_home, study_home
+from tests.classify.studies import made_up_study
+
+QUICK = ("--methods", "glm", "--repeats", 1)
+TABLE = ("cohort.csv", "--label", "outcome", "--positive", "better")
+
+
+@pytest.fixture
+def cohort(tmp_path):
+    rng = np.random.default_rng(0)
+    better = rng.random(60) < 0.6
+    frame = pd.DataFrame(
+        {
+            "Patient ID": [f"{number % 20:03}" for number in range(60)],
+            "<b>size</b>": (rng.normal(size=60) + 1.5 * better).round(2),
+            "hand": rng.choice(["left", "right"], 60),
+            "crp": rng.normal(size=60).round(2),
+            "outcome": np.where(better, "better", "same"),
+        }
+    )
+    frame.loc[0, "outcome"] = frame.loc[1, "Patient ID"] = frame.loc[2, "crp"] = None
+    frame.to_csv(tmp_path / "cohort.csv", index=False)
+    return frame
+
+
+@pytest.fixture
+def graded(tmp_path, monkeypatch):
+    """A home whose study needs no frames."""
+    simulated_home(tmp_path / "home")
+    monkeypatch.setattr(Archive, "study", lambda self: made_up_study(joints=40))
+
+
+def test_a_table_keeps_its_patients_whole_unasked_and_counts_what_is_left_out(rascan, cohort):
+    result = rascan("evaluate", *TABLE, *QUICK, "--json")
+    data = result.json["data"]
+    assert (data["rows"], data["groups"]) == (58, 20)
+    assert data["features"] == ["<b>size</b>", "hand = right", "crp"]
+    assert data["left_out"] == {"no outcome": 1, "no Patient ID": 1}
+    assert result.json["methods"][0]["auc"]["value"] > 0.7
+    assert [row["key"] for row in result.json["baselines"]] == ["majority"]
+    assert "share their 'Patient ID' stay in one fold" in result.stderr
+    assert "Empty cells (1)" in result.stderr
+
+
+def test_a_clinics_spelling_of_the_table_gives_the_same_result(rascan, cohort):
+    clean = rascan("evaluate", *TABLE, *QUICK, "--json").json["methods"]
+    cohort["outcome"] = cohort["outcome"].str.upper()
+    text = "Größen 2027\r\n\r\n" + cohort.to_csv(index=False, sep=";", decimal=",")
+    Path("cohort.csv").write_bytes(text.encode("cp1252"))
+    assert rascan("evaluate", *TABLE, *QUICK, "--json").json["methods"] == clean
+
+
+def test_the_papers_protocol_comes_with_its_warning_and_names_stay_text(rascan, cohort):
+    result = rascan("evaluate", *TABLE, *QUICK, "--protocol", "paper", "--report", "r.html")
+    assert "36-fold" in result.stdout
+    assert "flatters" in result.stderr
+    page = Path("r.html").read_text()
+    assert "&lt;b&gt;size&lt;/b&gt;" in page
+    assert "<b>" not in page
+
+
+def test_leaks_and_copied_rows_are_pointed_out(rascan, cohort):
+    cohort = cohort.drop(columns="Patient ID").assign(discharged=cohort["outcome"] == "better")
+    pd.concat([cohort, cohort[1:11]]).to_csv("cohort.csv", index=False)
+    messages = rascan("evaluate", *TABLE, *QUICK).stderr
+    assert "Likely leak: 'discharged'" in messages
+    assert "Rows that repeat another (10)" in messages
+    assert "leak" not in rascan("evaluate", *TABLE, *QUICK, "--exclude", "discharged").stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["cohort.csv"], 2, "--label"),
+        (["--label", "outcome"], 2, "needs a TABLE"),
+        ([*TABLE, "--simulated"], 2, "do not apply"),
+        (["absent.csv", "--label", "outcome"], 1, "No such file"),
+        (["cohort.csv", "--label", "outcom"], 1, "Did you mean 'outcome'"),
+        (["cohort.csv", "--label", "outcome"], 1, "--positive"),
+        ([*TABLE, "--where", "outcome=better"], 1, "5 rows that are not 'better' (it has 0)"),
+        ([*TABLE, "--group", "hand"], 1, "10 groups (it has 2)"),
+        ([*TABLE, "--group", "outcome"], 1, "both the label and the group"),
+        ([*TABLE, "--report", "cohort.csv"], 1, "already used"),
+        ([*TABLE, "--methods", "gpc", "--no-mcmc"], 1, "No method is left"),
+    ],
+)
+def test_refusals(rascan, cohort, arguments, status, message):
+    assert message in rascan("evaluate", *arguments, status=status).stderr
+
+
+@pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_FEATURES"])
+def test_limits_of_size(rascan, cohort, monkeypatch, limit):
+    monkeypatch.setattr(table_cases, limit, 2)
+    assert "the limit is 2" in rascan("evaluate", *TABLE, status=1).stderr
+
+
+def test_a_simulated_study_needs_no_home(rascan, tmp_path, monkeypatch):
+    monkeypatch.setattr(simulated_study, "simulated_study", lambda **_: made_up_study())
+    result = rascan("evaluate", "--simulated", "--form", "plain", *QUICK)
+    assert "Plain differences" in result.stdout
+    assert "Optics alone" in result.stdout
+    assert "These scans are simulated" in result.stderr
+    assert not (tmp_path / "home").exists()
+
+
+def test_a_small_archive_is_told_what_it_lacks(rascan, tmp_path):
+    study_home(tmp_path / "home", patients=2, joints=3)
+    for command in "evaluate", "train":
+        assert "10 patients (it has 2)" in rascan(command, status=1).stderr
+    assert rascan("model", "list", "--json").json == []
+
+
+def test_training_activates_nothing_and_activation_can_be_undone(rascan, graded):
+    trained = rascan("train", "first", "--report", "first.html")
+    assert "rascan model activate first" in trained.stderr
+    assert "Does the laser add anything?" in Path("first.html").read_text()
+    assert "already" in rascan("train", "first", status=1).stderr
+    assert "No model is active" in rascan("model", "show", status=1).stderr
+    second = rascan("train", "--json").json["name"]
+    assert second.startswith(f"site-{date.today().year}")
+
+    assert "rascan model deactivate" in rascan("model", "activate", "first").stderr
+    switched = rascan("model", "activate", second, "--json").json
+    assert switched == {"active": second, "previous": "first"}
+    listed = rascan("model", "list", "--json").json
+    assert {model["name"]: model["active"] for model in listed} == {"first": False, second: True}
+    assert rascan("model", "show", "--json").json["evaluation"]["auc"]["low"] > 0.5
+    assert "simulated" in rascan("model", "show").stdout
+    assert f"rascan model activate {second}" in rascan("model", "deactivate").stderr
+    assert "active" not in rascan("model", "list").stdout
+
+
+def test_an_unfit_or_damaged_model_changes_nothing(rascan, graded):
+    path = Path(rascan("train", "good", "--json").json["file"])
+    rascan("model", "activate", "good")
+    lucky = {"auc": {"value": 0.7, "low": 0.45, "high": 0.9}}
+    replace(Model.load(path), name="lucky", evaluation=lucky).save("lucky.json")
+    assert "0.45 to 0.90" in rascan("model", "activate", "lucky.json", status=1).stderr
+    assert "unfit" in rascan("model", "show", "lucky.json").stdout
+    path.with_name("cut.json").write_bytes(path.read_bytes()[:100])
+    listed = rascan("model", "list", "--json")
+    assert [(model["name"], model["active"]) for model in listed.json] == [("good", True)]
+    assert "cut.json" in listed.stderr

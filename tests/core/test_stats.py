@@ -1,0 +1,109 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
+from sklearn.metrics import roc_auc_score
+
+from rascan.core import stats
+from rascan.core.errors import InputError
+from rascan.core.folds import stratified_folds
+
+
+@pytest.fixture(scope="module")
+def agreement(reference_data):
+    return lambda name: pd.read_csv(reference_data / "tables" / "agreement" / f"{name}.csv")
+
+
+@pytest.fixture(scope="module")
+def in_r(agreement):
+    expected = agreement("expected").set_index("name")["value"]
+    return lambda *names: pytest.approx([expected[name] for name in names], abs=1e-9)
+
+
+def test_delong_matches_r(agreement, in_r):
+    rows = agreement("aSAH")
+    area = stats.auc_interval(poor := rows.outcome == "Poor", rows.s100b)
+    assert [area.value, area.low, area.high] == in_r(
+        "s100b_auc", "s100b_delong_lo", "s100b_delong_hi"
+    )
+    test = stats.compare_aucs(poor, rows.s100b, rows.wfns)
+    assert list(test) == in_r("s100b_vs_wfns_z", "s100b_vs_wfns_p")
+
+
+@pytest.mark.parametrize("model", [1, 2, 3])
+def test_iccs_match_r(agreement, in_r, model):
+    ratings = agreement("shrout_fleiss1979")
+    found = [stats.icc(ratings, model, average).value for average in (False, True)]
+    assert found == in_r(f"icc{model}_1", f"icc{model}_k")
+
+
+def test_kappas_match_r(agreement, in_r):
+    diagnoses, vision = agreement("fleiss1971_diagnoses"), agreement("stuart1953_vision")
+    found = [
+        stats.fleiss_kappa(diagnoses),
+        stats.cohen_kappa(diagnoses.rater1, diagnoses.rater2),
+        *(stats.cohen_kappa(*vision.T.values, kind) for kind in (None, "linear", "quadratic")),
+    ]
+    assert [kappa.value for kappa in found] == in_r(
+        "fleiss_kappa", "cohen_rater1_rater2", "vision_cohen", "vision_linear", "vision_quadratic"
+    )
+
+
+def test_the_icc_interval_covers_the_truth_with_uneven_repeats():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(400):
+        scans = 2 * rng.normal(size=(20, 1)) + rng.normal(size=(20, 3))
+        scans[:12, 2] = np.nan
+        found = stats.icc(scans)
+        covered.append(found.low < 4 / 5 < found.high)
+    assert 0.92 < np.mean(covered) < 0.98
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 4)), max_size=30))
+def test_roc_area_and_curve_agree_with_scikit_learn_despite_ties(rows):
+    truth, scores = map(np.array, zip(*rows, (True, 1), (False, 2), strict=True))
+    false_rate, true_rate, thresholds = stats.roc_curve(truth, scores)
+    assert stats.roc_auc(truth, scores) == pytest.approx(roc_auc_score(truth, scores))
+    assert np.trapezoid(true_rate, false_rate) == pytest.approx(roc_auc_score(truth, scores))
+    np.testing.assert_allclose(true_rate, (scores[truth] > thresholds[:, None]).mean(axis=1))
+
+
+@pytest.mark.parametrize("successes", [0, 7, 20])
+def test_wilson_agrees_with_scipy(successes):
+    found = stats.wilson_interval(successes, 20)
+    expected = binomtest(successes, 20).proportion_ci(method="wilson")
+    assert (found.low, found.high) == pytest.approx(tuple(expected))
+
+
+def test_holm():
+    adjusted = stats.holm([0.01, np.nan, 0.04, 0.03, 0.7])
+    np.testing.assert_allclose(adjusted, [0.04, np.nan, 0.09, 0.09, 0.7])
+
+
+def test_what_is_undefined_is_nan():
+    assert np.isnan(stats.roc_auc([True, True], [1, 2]))
+    assert np.isnan(stats.icc(np.ones((5, 2))).value)
+    assert np.isnan(stats.cohen_kappa(["a", "a"], ["a", "a"]).value)
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 15)), max_size=60), st.integers(0, 99))
+def test_folds_test_every_row_once_and_never_split_a_patient(rows, seed):
+    labels, patients = map(np.array, zip(*rows, *((True, n) for n in range(5)), strict=True))
+    folds = stratified_folds(labels, patients, 5, seed)
+    assert sorted(np.concatenate([test for _, test in folds])) == list(range(len(labels)))
+    for train, test in folds:
+        assert len(test) > 0
+        assert len(train) + len(test) == len(labels)
+        assert not set(patients[train]) & set(patients[test])
+
+
+def test_folds_share_out_the_classes_and_depend_on_the_seed():
+    labels = np.arange(72) < 46
+    folds = stratified_folds(labels)
+    assert {labels[test].sum() for _, test in folds} == {9, 10}
+    assert {(~labels[test]).sum() for _, test in folds} == {5, 6}
+    assert set(folds[0][1]) != set(stratified_folds(labels, seed=1)[0][1])
+    with pytest.raises(InputError, match="3 groups cannot be split into 5 folds"):
+        stratified_folds(labels, np.arange(72) % 3)
