@@ -95,7 +95,9 @@ def _notes(reader: Reader, judgment: Judgment | None) -> tuple[str, ...]:
     if constant := [f.name for f in reader.readings.findings if f.name not in varying]:
         notes.append(f"Constant for this reader, so nothing can be learnt of: {listed(constant)}.")
     if not judgment.explanation and judgment.models[Method.ALL].auc.low > 0.5:
-        notes.append("No rules: the findings together predict the verdicts, but no short list does.")
+        notes.append(
+            "No rules: the findings together predict the verdicts, but no short list does."
+        )
     elif not judgment.explanation:
         notes.append("No rules: the findings predict the verdicts no better than chance.")
     elif judgment.incomplete:

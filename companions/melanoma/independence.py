@@ -21,6 +21,7 @@ Counts = NDArray[np.intp]
 
 _LARGEST_MEAN_PER_DEGREE = 2.8
 """4 ln 2, rounded up: the mean of G² in a stratum of two observations, one on each diagonal."""
+_FEW_CATEGORIES = 7
 _DENSE_COUNT = 12.0
 _TERMS = np.arange(40)
 """A cell that expects under `_DENSE_COUNT` observations practically never holds more."""
@@ -44,6 +45,18 @@ class GSquared:
 
         The mean is worked out only where it could lift p above alpha. Elsewhere p is a lower bound.
         """
+        wide = np.array([self.levels[candidate] > _FEW_CATEGORIES for candidate in candidates])
+        if not wide.any():
+            return self._test(target, candidates, given)
+        # Counts are padded to the widest candidate, so one with many categories goes alone.
+        p, g2 = np.empty((2, len(candidates)))
+        for batch in filter(len, [np.flatnonzero(~wide), *np.flatnonzero(wide)[:, None]]):
+            p[batch], g2[batch] = self._test(target, [candidates[i] for i in batch], given)
+        return p, g2
+
+    def _test(
+        self, target: int, candidates: Sequence[int], given: Sequence[int]
+    ) -> tuple[Floats, Floats]:
         counts = self._count(target, candidates, given)
         rows, columns = counts.sum(axis=3), counts.sum(axis=2)
         totals = rows[0].sum(axis=1)

@@ -29,6 +29,12 @@ def test_statistic_and_degrees_of_freedom_are_scipys_summed_over_strata():
     assert p[0] == pytest.approx(chi2.sf(g2[0], sum(s.dof for s in strata)))
 
 
+def test_candidates_of_very_different_widths_keep_their_places():
+    codes = np.random.default_rng(0).integers([2, 40, 2, 12, 3], size=(900, 5)).T
+    _, g2 = GSquared(codes.astype(np.uint8), 0.01).test(0, [1, 2, 3, 4])
+    assert g2 == pytest.approx([scipy_g2(codes[0], other).statistic for other in codes[1:]])
+
+
 def test_null_mean_is_the_mean_over_all_permutations():
     x, y = np.array([0, 0, 0, 1, 1, 2]), np.array([0, 0, 1, 1, 1, 1])
     every = [scipy_g2(x, np.array(order)).statistic for order in set(permutations(y))]
