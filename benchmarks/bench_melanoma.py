@@ -39,7 +39,7 @@ def _blankets() -> Row:
         ours.update({target: hiton_mb(fresh, target) for target in fresh})
 
     (ours_s,) = race(one_call_for_each_target, rounds=ROUNDS)
-    job = f"Markov blankets of all 37 columns of {name}, 5,000 rows, sharing tests ({_accuracy(ours, truth)})"
+    job = f"All 37 Markov blankets of {name}, 5,000 rows, tests shared ({_accuracy(ours, truth)})"
     if not find_spec("pyCausalFS"):
         return Row(job, duration(ours_s), "not compared: pyCausalFS is not installed")
     from pyCausalFS.CBD.MBs.HITON.HITON_MB import HITON_MB

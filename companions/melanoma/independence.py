@@ -51,7 +51,7 @@ class GSquared:
         # Counts are padded to the widest candidate, so one with many categories goes alone.
         p, g2 = np.empty((2, len(candidates)))
         for batch in filter(len, [np.flatnonzero(~wide), *np.flatnonzero(wide)[:, None]]):
-            p[batch], g2[batch] = self._test(target, [candidates[i] for i in batch], given)
+            p[batch], g2[batch] = self._test(target, np.take(candidates, batch).tolist(), given)
         return p, g2
 
     def _test(
