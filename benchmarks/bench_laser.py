@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from benchmarks.harness import Row, race, time_limit
 from benchmarks.idle import idle_cost
@@ -54,6 +54,8 @@ def run() -> Iterator[Row]:
             with GuardedLaser(fake.driver, fake.port) as laser:
                 yield idle_cost("Idle guard", laser.guard_pid, under_mb=25)
                 fake.fall_silent()
+                with suppress(DeviceError):
+                    laser.stop()  # Uses up the retries, after which the guard only looks in.
                 yield idle_cost("Idle guard of a laser with no supply", laser.guard_pid, 25)
                 fake.recover()
                 laser.stop()

@@ -1,6 +1,7 @@
 """What a device's child process costs while nothing is asked of it."""
 
 import time
+from pathlib import Path
 
 import psutil
 
@@ -11,14 +12,19 @@ _MOST_OF_A_CORE = 0.005
 
 
 def idle_cost(job: str, pid: int, under_mb: float) -> Row:
-    process = psutil.Process(pid)
-    before_s = sum(process.cpu_times()[:2])
+    before_s = _cpu_s(pid)
     time.sleep(_WATCH_S)
-    share = (sum(process.cpu_times()[:2]) - before_s) / _WATCH_S
-    pss_mb = process.memory_full_info().pss / 1e6
+    share = (_cpu_s(pid) - before_s) / _WATCH_S
+    pss_mb = psutil.Process(pid).memory_full_info().pss / 1e6
     return Row(
         job,
-        f"{share:.1%} of a core, {pss_mb:.0f} MB PSS",
+        f"{share:.2%} of a core, {pss_mb:.0f} MB PSS",
         target=f"< {_MOST_OF_A_CORE:.1%}, < {under_mb:g} MB",
         met=share < _MOST_OF_A_CORE and pss_mb < under_mb,
     )
+
+
+def _cpu_s(pid: int) -> float:
+    """From Linux's scheduler: psutil counts in ticks of 10 ms, which is too coarse here."""
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
