@@ -8,7 +8,7 @@ from rascan.classify.evaluation import Cases, evaluate
 from rascan.core.stats import roc_auc
 
 PATIENTS, JOINTS, FEATURES, IMPROVED = 22, 72, 10, 46
-STUDIES = 200
+STUDIES = 100
 NAMES = tuple(f"x{column}" for column in range(FEATURES))
 
 
@@ -32,14 +32,12 @@ def honesty(title: str, effect: float, by_patient: bool) -> None:
         cases, new = made_up(rng, effect, by_patient), made_up(rng, effect, by_patient, 100)
         model = BayesianGPR().fit(cases.values, cases.labels, cases.groups)
         truth = roc_auc(new.labels, model.decision_function(new.values)) if effect else 0.5
-        own, paper = (
-            evaluate(cases, protocol, methods=["gpr"], seed=seed).row("gpr").auc
-            for protocol in ("patients", "paper")
-        )
+        own = evaluate(cases, methods=["gpr"], seed=seed).row("gpr").auc
+        paper = evaluate(cases, "paper", methods=["gpr"], repeats=1, seed=seed).row("gpr").auc
         found.append([truth, own.value, paper.value, own.low <= truth <= own.high, own.low > 0.5])
     truth, own_area, paper_area, covered, passed = np.mean(found, axis=0)
     print(f"| {title} | {truth:.2f} | {own_area:.2f} | {paper_area:.2f} ", end="")
-    print(f"| {covered:.1%} | {passed:.1%} |", flush=True)
+    print(f"| {covered:.0%} | {passed:.0%} |", flush=True)
 
 
 def table_1() -> None:

@@ -60,7 +60,7 @@ def choose(
         if len(cases) > (limit := method.estimator.MAX_ROWS):
             skipped[method.name] = f"takes at most {limit:,} rows"
         elif method.key == "gpc" and len(cases) > MCMC_ROWS_UNASKED and not named:
-            skipped[method.name] = f"above {MCMC_ROWS_UNASKED} rows runs only if --methods names it"
+            skipped[method.name] = f"is slow above {MCMC_ROWS_UNASKED} rows; name it in --methods"
         else:
             chosen.append(method)
     if not chosen:

@@ -80,11 +80,11 @@ def fit_and_test(method: Method, cases: Cases, groups: Rows, fold: Fold) -> Test
     """Filling, scaling, selection, tuning and the threshold all see the training rows only."""
     train, test = fold
     labels = cases.labels[train]
-    share = labels.mean()
+    # Of all rows: where the classes are even, the training rows' majority is the test's minority.
+    share = (labels if method.estimator else cases.labels).mean()
     if method.estimator is None or share in (0, 1):
-        return Tested(
-            np.zeros(len(test)), np.full(len(test), share), np.full(len(test), share > 0.5)
-        )
+        size = len(test)
+        return Tested(np.zeros(size), np.full(size, share), np.full(size, share > 0.5))
     columns = np.array(method.columns or range(len(cases.features)))
     values = cases.values[:, columns]
     values = Scaling.fit(values[train]).apply(values)

@@ -73,6 +73,15 @@ def test_the_papers_protocol_comes_with_its_warning_and_names_stay_text(rascan, 
     assert "<b>" not in page
 
 
+def test_one_marker_gets_the_interval_that_r_gives_it(rascan, reference_data):
+    folder = reference_data / "tables" / "agreement"
+    expected = pd.read_csv(folder / "expected.csv", index_col="name")["value"]
+    roles = "--label", "outcome", "--positive", "poor", "--columns", "s100b"
+    result = rascan("evaluate", folder / "aSAH.csv", *roles, "--methods", "glm", "--json").json
+    in_r = expected[["s100b_auc", "s100b_delong_lo", "s100b_delong_hi"]].tolist()
+    assert list(result["methods"][0]["auc"].values()) == pytest.approx(in_r, abs=0.02)
+
+
 def test_leaks_and_copied_rows_are_pointed_out(rascan, cohort):
     cohort = cohort.drop(columns="Patient ID").assign(discharged=cohort["outcome"] == "better")
     pd.concat([cohort, cohort[1:11]]).to_csv("cohort.csv", index=False)

@@ -99,6 +99,11 @@ def test_both_protocols_agree_with_scikit_learns_cross_validation():
     assert result.row("majority").error.value == 26 / 72
 
 
+def test_the_majority_class_errs_half_the_time_on_even_classes():
+    even = cases_of(signal().values, np.arange(72) < 36)
+    assert evaluate(even, "paper", methods=["glm"], repeats=1).row("majority").error.value == 0.5
+
+
 def test_the_threshold_is_where_sensitivity_equals_specificity():
     labels = np.array([0, 0, 0, 1, 0, 1, 1, 1], bool)
     assert balanced_threshold(labels, np.arange(8.0)) == 3.5
