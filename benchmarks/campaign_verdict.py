@@ -1,6 +1,7 @@
 """The simulated figures of docs/verdict.md: `python -m benchmarks.campaign_verdict`."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -72,15 +73,14 @@ def main() -> None:
     gains = (results["log"] - results["plain"])[:, 0]
     print(f"log has the larger area in {np.sum(gains > 0)} of {SITES} studies")
 
-    print(f"| Joint | Trials | demo: {', '.join(OUTCOMES)} | sites: improved, mean (range) |")
+    without_repeats = [replace(model, repeatability=None) for model in sites[DEFAULT_FORM]]
+    print(f"| Joint | Trials | demo: {', '.join(OUTCOMES)} | sites: improved | without repeats |")
     for name, changes in situations():
-        demo = " | ".join(f"{share:.1%}" for share in shares(changes, demo_model()))
-        improved = [shares(changes, model)[0] for model in sites[DEFAULT_FORM]]
-        print(
-            f"| {name} | {len(changes)} | {demo} "
-            f"| {np.mean(improved):.1%} ({min(improved):.1%} to {max(improved):.1%}) |",
-            flush=True,
-        )
+        cells = [f"{share:.1%}" for share in shares(changes, demo_model())]
+        for models in (sites[DEFAULT_FORM], without_repeats):
+            improved = [shares(changes, model)[0] for model in models]
+            cells.append(f"{np.mean(improved):.1%} ({min(improved):.1%} to {max(improved):.1%})")
+        print(f"| {name} | {len(changes)} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from rascan.core.frame import Floats
 Groups = NDArray[np.intp]
 """Each row's group, numbered from 0."""
 
+MAX_COLUMNS = 2000
 _ROWS_WORTH_THREADS = 1500
 
 
@@ -85,6 +86,11 @@ class GaussianProcessBase(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[
             raise InputError(
                 f"{type(self).__name__} takes at most {self.MAX_ROWS:,} rows, not {len(rows):,}. "
                 "Use a sample of them, or a linear method."
+            )
+        if rows.shape[1] > MAX_COLUMNS:
+            raise InputError(
+                f"{type(self).__name__} takes at most {MAX_COLUMNS:,} columns, "
+                f"not {rows.shape[1]:,}."
             )
         check_classification_targets(labels)
         classes, codes = np.unique(labels, return_inverse=True)

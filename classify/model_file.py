@@ -59,6 +59,7 @@ def write_model(model: Model, path: Path) -> None:
         "relevance": [model.relevance[name] for name in INPUT_NAMES],
         "repeats": repeatability.repeats if repeatability else None,
         "repeat_covariance": repeatability.covariance if repeatability else None,
+        "unimproved_covariance": model.unimproved.covariance,
         "reach": model.reach,
         "slope": model.sigmoid.slope,
         "intercept": model.sigmoid.intercept,
@@ -171,6 +172,7 @@ def _model(fields: dict[str, Any]) -> Model:
         ),
         reach=float(_numbers(fields, "reach", least=0)),
         repeatability=_repeatability(fields),
+        unimproved=Repeatability(_covariance(fields, "unimproved_covariance"), joints - improved),
         evaluation=_field(fields, "evaluation", dict) if evaluated else None,
     )
 
@@ -178,14 +180,19 @@ def _model(fields: dict[str, Any]) -> Model:
 def _repeatability(fields: dict[str, Any]) -> Repeatability | None:
     if fields.get("repeats") is None and fields.get("repeat_covariance") is None:
         return None
-    covariance = _numbers(fields, "repeat_covariance", _INPUTS, _INPUTS)
+    repeats = _count(fields, "repeats", least=MIN_REPEATS)
+    return Repeatability(_covariance(fields, "repeat_covariance"), repeats)
+
+
+def _covariance(fields: dict[str, Any], key: str) -> Floats:
+    covariance = _numbers(fields, key, _INPUTS, _INPUTS)
     if (
         covariance.diagonal().min() <= 0
         or not np.allclose(covariance, covariance.T)
         or np.linalg.eigvalsh(covariance)[0] < -1e-9 * covariance.trace()
     ):
-        raise _Damage("'repeat_covariance' is not a covariance")
-    return Repeatability(covariance, _count(fields, "repeats", least=MIN_REPEATS))
+        raise _Damage(f"{key!r} is not a covariance")
+    return covariance
 
 
 def _field(fields: dict[str, Any], key: str, kind: type[T]) -> T:

@@ -16,19 +16,8 @@ MIN_REPEATS = 5
 # makes the tape (good to about 0.6 mm in 60) or the camera perfect.
 _LEAST_SD = np.array([0.01 if name == "circumference" else 0.001 for name in INPUT_NAMES])
 
-_ASSUMED_SD = {
-    "peak": 0.10,
-    "curvature": 0.20,
-    "area": 0.10,
-    "offset": 0.05,
-    "width": 0.04,
-    "skewness": 0.05,
-    "kurtosis": 0.05,
-    "moment5": 0.30,
-    "moment6": 0.40,
-    "circumference": 0.015,
-}
-_MOVE_WITH_BRIGHTNESS = ("peak", "curvature", "area")
+_HEAVY_TAILS = 12
+"""Degrees of freedom. Now and then a finger lands badly, more often than a normal curve allows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +27,7 @@ class Repeatability:
     covariance: Floats
     """(inputs, inputs), pooled over joints."""
     repeats: int
-    """Scans beyond each joint's first, which is the degrees of freedom; 0 if merely assumed."""
+    """Scans beyond each joint's first, which is the degrees of freedom."""
 
     @classmethod
     def from_repeats(
@@ -53,20 +42,18 @@ class Repeatability:
                 deviations = np.nan_to_num(values - values.mean(axis=0))
                 scatter += deviations.T @ deviations
                 repeats += len(group) - 1
-        if repeats < MIN_REPEATS:
-            return None
+        return cls._pooled(scatter, repeats) if repeats >= MIN_REPEATS else None
+
+    @classmethod
+    def from_differences(cls, differences: Floats) -> "Repeatability":
+        """As if these unit-free changes, (changes, inputs), were each between two repeats."""
+        return cls._pooled(differences.T @ differences / 2, len(differences))
+
+    @classmethod
+    def _pooled(cls, scatter: Floats, repeats: int) -> "Repeatability":
         covariance = scatter / repeats
         np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), _LEAST_SD**2))
         return cls(covariance, repeats)
-
-    @classmethod
-    def assumed(cls) -> "Repeatability":
-        """The cautious stand-in for when neither the station nor the model has repeats."""
-        sd = np.array([_ASSUMED_SD[name] for name in INPUT_NAMES])
-        together = np.isin(INPUT_NAMES, _MOVE_WITH_BRIGHTNESS)
-        correlation = 0.8 * np.outer(together, together)
-        np.fill_diagonal(correlation, 1.0)
-        return cls(correlation * np.outer(sd, sd), 0)
 
     @property
     def sd(self) -> dict[str, float]:
@@ -75,26 +62,26 @@ class Repeatability:
 
     def smallest_detectable(self) -> dict[str, float]:
         """The unit-free difference that two scans of an unchanged joint exceed 5% of the time."""
-        factor = self._quantile(0.975) * 2**0.5
+        factor = _t_quantile(0.975, self.repeats) * 2**0.5
         return {name: factor * sd for name, sd in self.sd.items()}
 
     def chance_limit(self, weights: Floats, confidence: float) -> float:
         """What a weighted sum of two repeats' differences stays below, with this confidence."""
         variance = max(float(weights @ self.covariance @ weights), 0.0)
-        return float(self._quantile(confidence) * (2 * variance) ** 0.5)
-
-    def _quantile(self, confidence: float) -> float:
-        """Student's t without SciPy, by its series in 1/df (Abramowitz and Stegun 26.7.5)."""
-        z = NormalDist().inv_cdf(confidence)
-        if not self.repeats:
-            return z
-        terms = (
-            (z**3 + z) / 4,
-            (5 * z**5 + 16 * z**3 + 3 * z) / 96,
-            (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
-            (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
-        )
-        return z + sum(term * (1 / self.repeats) ** power for power, term in enumerate(terms, 1))
+        factor = _t_quantile(confidence, min(self.repeats, _HEAVY_TAILS))
+        return float(factor * (2 * variance) ** 0.5)
 
     def to_json(self) -> dict[str, object]:
         return {"repeats": self.repeats, "sd": self.sd}
+
+
+def _t_quantile(confidence: float, freedom: int) -> float:
+    """Student's t without SciPy, by its series in 1/df (Abramowitz and Stegun 26.7.5)."""
+    z = NormalDist().inv_cdf(confidence)
+    terms = (
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
+    )
+    return z + sum(term * (1 / freedom) ** power for power, term in enumerate(terms, 1))

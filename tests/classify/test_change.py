@@ -97,7 +97,9 @@ def test_one_repeat_in_twenty_passes_the_smallest_detectable_change():
 def test_limits_widen_as_students_t_when_repeats_are_few(count):
     measured = Repeatability(np.eye(10), count)
     limit = measured.chance_limit(np.eye(10)[0], 0.995)
-    assert limit == pytest.approx(stats.t.ppf(0.995, count) * 2**0.5, rel=2e-3)
+    assert limit == pytest.approx(stats.t.ppf(0.995, min(count, 12)) * 2**0.5, rel=2e-3)
+    smallest = measured.smallest_detectable()["peak"]
+    assert smallest == pytest.approx(stats.t.ppf(0.975, count) * 2**0.5, rel=2e-3)
 
 
 def test_too_few_repeats_measure_nothing():

@@ -66,3 +66,5 @@ def test_what_cannot_be_fitted_is_refused_with_its_cause(estimator):
         estimator.fit(rows, labels, groups=["a", "b"])
     with pytest.raises(InputError, match=f"at most {estimator.MAX_ROWS:,} rows"):
         estimator.fit(*two_classes(estimator.MAX_ROWS + 1))
+    with pytest.raises(InputError, match="at most 2,000 columns"):
+        estimator.fit(*two_classes(12, columns=2001))

@@ -75,7 +75,8 @@ def test_the_driver_is_the_input_that_moved(model, factor, direction):
 def test_a_scan_against_itself_is_never_improved(optimist, inflammation, transparency):
     same = scan(inflammation, transparency=transparency)
     assert optimist.probability(Change(same, same)) > 0.6
-    assert judge(Change(same, same), optimist).outcome == "not improved"
+    for model in (optimist, replace(optimist, repeatability=None)):
+        assert judge(Change(same, same), model).outcome == "not improved"
 
 
 @pytest.mark.parametrize("has_repeats", [True, False])
@@ -98,7 +99,14 @@ def test_as_repeats_scatter_more_the_same_change_becomes_doubtful_and_then_nothi
 def test_the_reason_names_the_repeats_that_were_used(model):
     assert "simulated repeat scans" in judge(BETTER, model).reason
     assert "training repeat scans" in judge(BETTER, replace(model, simulated=False)).reason
-    assert "assumed" in judge(Change(scan(), scan()), replace(model, repeatability=None)).reason
+    assert "no repeat scans yet" in judge(BETTER, replace(model, repeatability=None)).reason
+
+
+def test_without_repeats_a_likely_improvement_is_recognised_or_doubted_but_not_denied(model):
+    bare = fit_model(replace(STUDY, repeats=()), "site", model.form)
+    changes = [Change(scan(2), scan(grade)) for grade in np.linspace(1.9, 0.3, 30)]
+    outcomes = [judge(each, bare).outcome for each in changes if bare.probability(each) >= 0.6]
+    assert list(dict.fromkeys(outcomes)) == ["inconclusive", "improved"]
 
 
 def test_an_even_chance_is_inconclusive(model):
