@@ -73,8 +73,10 @@ def run() -> Iterator[Row]:
     for fwhm_px in (job.ours().fwhm_px, job.obvious()):
         assert abs(fwhm_px / true_px - 1) < 0.01, "the two are not equally accurate"
     name = "Correct, check and measure a 1280x1024 frame"
-    ours_s, obvious_s = _each(job.ours, job.obvious, calls=10, rounds=25)
+    ours_s, obvious_s = _each(job.ours, job.obvious, calls=50, rounds=9)
     yield speed_up(name, ours_s, "center_of_mass and curve_fit", obvious_s, 10)
+    cold_s, obvious_s = race(job.ours, job.obvious, rounds=51)
+    yield speed_up("The same, once, with cold caches", cold_s, "the script", obvious_s, None)
     (peer_s,) = race(lambda: laserbeamsize.beam_size(job.corrected(), iso_noise=False), rounds=3)
     yield speed_up(name, ours_s, "laserbeamsize", peer_s, None)
 

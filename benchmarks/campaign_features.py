@@ -124,7 +124,7 @@ def _windows(scans: list[list[Measurement]]) -> None:
 
         def shape(one: Measurement, window: Window = window) -> list[float]:
             cells = Cells(one.curve)
-            moments = window.moments(cells, fit_bell(cells, outline(one.curve, one.fwhm_px)))
+            moments = window.moments(cells, fit_bell(cells, outline(cells, one.fwhm_px)))
             return list(vars(moments).values())[2:]
 
         values = np.array([[shape(one) for one in repeats] for repeats in scans])

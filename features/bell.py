@@ -1,12 +1,12 @@
 """The top of the curve: its peak, curvature and half height, from one fit that bridges veins."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from rascan.core.frame import Floats
-from rascan.features.line import box_filtered
 
 _FIT_REACH = 0.65
 """In widths at half height, on each side of the middle."""
@@ -14,8 +14,8 @@ _CELLS = 52
 _DEGREE = 6
 _REFITS = 4
 _SMALLEST_OUTLIER = 0.005
-_DISTRUST_OF_DIPS = 5.0
-"""Veins and dust only ever darken, so what lies below the fit loses weight sooner."""
+_DISTRUST = np.array([1 / 5, 5])
+"""Above and below the fit. Veins and dust only ever darken, so dips lose weight sooner."""
 _STIFFNESS = np.diag([0.0] * 5 + [10.0] * 2)
 """Holds the two highest terms back as noise grows. Left free, they bend into a vein."""
 
@@ -34,8 +34,9 @@ class Outline:
     right_px: float
     """The outermost crossings of half height, or the frame's edges."""
     height: float
-    dip: float
-    """The deepest broad valley between two lobes, as a share of the height."""
+    smooth: Floats
+    """The curve with less noise, in steps of `step_px`."""
+    step_px: int
 
 
 @dataclass(frozen=True)
@@ -56,38 +57,36 @@ class Cells:
     """Exact means of the curve between any positions, which need not be whole pixels."""
 
     def __init__(self, curve: Floats) -> None:
-        self._running_sum = np.concatenate(([0.0], curve.cumsum()))
+        self._running_sum = np.asarray(cv2.integral(curve[None])[1], np.float64)
         self._positions_px = np.arange(-0.5, curve.size)
+
+    def running_means(self, length_px: int) -> Floats:
+        """Of each stretch of this length that lies inside the frame."""
+        return (self._running_sum[length_px:] - self._running_sum[:-length_px]) / length_px
 
     def means(self, edges_px: Floats) -> tuple[Floats, Floats]:
         """Each equal cell's mean, and the share of it that lies inside the frame."""
+        cell_px = float(edges_px[1] - edges_px[0])
+        if edges_px[0] >= -0.5 and edges_px[-1] <= self._positions_px[-1]:
+            sums = np.interp(edges_px, self._positions_px, self._running_sum)
+            return (sums[1:] - sums[:-1]) / cell_px, np.ones(sums.size - 1)
         clipped_px = np.minimum(np.maximum(edges_px, -0.5), self._positions_px[-1])
         sums = np.interp(clipped_px, self._positions_px, self._running_sum)
         widths_px = clipped_px[1:] - clipped_px[:-1]
         means = (sums[1:] - sums[:-1]) / np.maximum(widths_px, 1e-6)
-        return means, widths_px / (edges_px[1] - edges_px[0])
+        return means, widths_px / cell_px
 
 
-def outline(curve: Floats, rough_width_px: float) -> Outline:
-    smooth = box_filtered(curve, rough_width_px / 16)
-    # Closing fills what is as narrow as a vein or a fringe, and leaves a valley between lobes.
-    closed = _closed(smooth, rough_width_px / 7)
-    height = float(closed.max())
-    if height <= 0:
-        return Outline(-0.5, curve.size - 0.5, height, 0.0)
-    rim = np.minimum(np.maximum.accumulate(closed), np.maximum.accumulate(closed[::-1])[::-1])
-    dip = float(((rim - closed) * (rim > height / 4)).max()) / height
+def outline(cells: Cells, rough_width_px: float) -> Outline:
+    length_px = int(rough_width_px / 16) | 1
+    smooth = cells.running_means(length_px)
+    height = float(smooth[smooth.argmax()])
     is_high = smooth > height / 2
-    left, right = int(is_high.argmax()), curve.size - 1 - int(is_high[::-1].argmax())
-    return Outline(left - 0.5, right + 0.5, height, dip)
-
-
-def _closed(smooth: Floats, length_px: float) -> Floats:
-    """On every so-manyth column, because closing costs the kernel's length for each."""
-    step = max(int(length_px / 14), 1)
-    coarse = cv2.resize(smooth[None], (smooth.size // step, 1), interpolation=cv2.INTER_LINEAR)
-    kernel = np.ones((1, int(length_px / step) | 1), np.uint8)
-    return np.asarray(cv2.morphologyEx(coarse, cv2.MORPH_CLOSE, kernel)[0], np.float64)
+    first, from_end = int(is_high.argmax()), int(is_high[::-1].argmax())
+    left_px = first + length_px // 2 if first else 0
+    right_px = smooth.size - from_end + (length_px // 2 if from_end else length_px - 1)
+    step_px = int(rough_width_px / 98) or 1
+    return Outline(left_px - 0.5, right_px - 0.5, height, smooth[::step_px], step_px)
 
 
 def fit_bell(cells: Cells, rough: Outline) -> Bell | None:
@@ -104,14 +103,15 @@ def fit_bell(cells: Cells, rough: Outline) -> Bell | None:
     weights = _TAPER * values * inside
     coefficients = fit_polynomial(_POWERS, logs, weights)
     for _ in range(_REFITS):
-        residuals = logs - _POWERS @ coefficients
-        squares = residuals**2
+        residuals = logs - _POWERS.dot(coefficients)
+        squares = residuals * residuals
         # Cauchy weights at 2.4 robust standard deviations.
-        scale = max(12.5 * float(np.sort(squares)[_CELLS // 2]), _SMALLEST_OUTLIER**2)
-        squares *= np.where(residuals < 0, _DISTRUST_OF_DIPS, 1 / _DISTRUST_OF_DIPS)
+        scale = max(12.5 * float(squares[squares.argsort()[_CELLS // 2]]), _SMALLEST_OUTLIER**2)
+        # The taper spares the end cells, or the fit could lift off them as if they were veins.
+        squares *= _DISTRUST.take(residuals < 0) * _TAPER
         coefficients = fit_polynomial(_POWERS, logs, weights / (scale + squares), _STIFFNESS)
 
-    fine = _FINE_POWERS @ coefficients
+    fine = _FINE_POWERS.dot(coefficients)
     top = 40 + int(fine[40:-40].argmax())  # the ends of a polynomial mean nothing
     place = float(_FINE[top])
     log_peak, slope, bend = _value_slope_and_bend(coefficients, place)
@@ -119,12 +119,12 @@ def fit_bell(cells: Cells, rough: Outline) -> Bell | None:
         return None
     place -= slope / bend
     log_peak, _, bend = _value_slope_and_bend(coefficients, place)
-    above_half = fine - (log_peak - np.log(2))
+    above_half = fine - (log_peak - math.log(2))
     left = _first_crossing(above_half[top::-1], _FINE[top::-1])
     right = _first_crossing(above_half[top:], _FINE[top:])
     if left is None or right is None or bend >= 0:
         return None
-    peak = rough.height * float(np.exp(log_peak))
+    peak = rough.height * math.exp(log_peak)
     errors = (values - np.exp(np.minimum(_POWERS @ coefficients, 1))) * inside * _TAPER
     return Bell(
         peak,
@@ -140,8 +140,8 @@ def fit_polynomial(
     powers: Floats, values: Floats, weights: Floats, penalty: Floats | float = 0.0
 ) -> Floats:
     weighted = powers.T * weights
-    normal, right_side = weighted @ powers + penalty, (weighted @ values)[:, None]
-    return np.asarray(cv2.solve(normal, right_side, flags=cv2.DECOMP_LU)[1][:, 0], np.float64)
+    solution = cv2.solve(weighted.dot(powers) + penalty, weighted.dot(values)[:, None])[1]
+    return np.asarray(solution[:, 0], np.float64)
 
 
 def _value_slope_and_bend(coefficients: Floats, place: float) -> tuple[float, float, float]:

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from rascan.calibration import SensorCorrection
 from rascan.core.errors import InputError
-from rascan.core.frame import Orientation, Pixels
+from rascan.core.frame import UPRIGHT, Orientation, Pixels
 
 Levels = NDArray[Any]
 """Light in counts, as float32."""
 
 _MIN_SIDE_PX = 16
+_NO_CORRECTION = SensorCorrection()
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class Burst:
     ) -> "Burst":
         lit = _frames(pixels, "image")
         laser_off = None if dark is None else _frames(dark, "dark frame")
-        correction = correction or SensorCorrection()
+        correction = correction or _NO_CORRECTION
         offset = None if correction.dark_offset is None else correction.dark_offset[None]
 
         def upright(part: Pixels | None, name: str) -> Pixels | None:
@@ -47,10 +48,10 @@ class Burst:
                 return None
             if part.shape[-2:] != lit.shape[1:]:
                 raise InputError(f"The {name} is {_size(part)}, and the image {_size(lit)}.")
-            return orientation.upright(part)
+            return part if orientation is UPRIGHT else orientation.upright(part)
 
         return cls(
-            orientation.upright(lit),
+            lit if orientation is UPRIGHT else orientation.upright(lit),
             upright(offset, "calibration") if dark is None else upright(laser_off, "dark frame"),
             dark is not None,
             upright(correction.flat, "calibration"),
@@ -109,7 +110,7 @@ def _upright_positions(
     positions: NDArray[np.intp], shape: tuple[int, ...], orientation: Orientation
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Where `Orientation.upright` takes the pixels at (row, column)."""
-    rows, columns = positions.T
+    rows, columns = positions[:, 0], positions[:, 1]
     height, width = shape
     for _ in range(orientation.rotation_deg // 90):
         rows, columns, height, width = width - 1 - columns, rows, width, height

@@ -5,7 +5,8 @@ import math
 import cv2
 import numpy as np
 
-from rascan.features.bell import Bell, Outline, outline
+from rascan.core.frame import Pixels
+from rascan.features.bell import Bell, Outline
 from rascan.features.burst import Burst, Levels
 from rascan.features.exposure import Top
 from rascan.features.result import Problem, ProblemKind
@@ -70,7 +71,7 @@ def darkness(burst: Burst, spot: Spot, peak: float, full_scale: float | None) ->
 
 def cut_off_edges(burst: Burst, spot: Spot, rough: Outline) -> tuple[str, ...]:
     margin_px = _MIN_MARGIN * (rough.right_px - rough.left_px)
-    at_top, at_bottom = spot.glow_rows.start == 0, spot.glow_rows.stop == len(spot.profile)
+    at_top, at_bottom = spot.glow_rows.start == 0, spot.glow_rows.stop == len(spot.glow)
     is_cut = {
         "left": rough.left_px < margin_px,
         "right": rough.right_px > burst.width - 1 - margin_px,
@@ -92,11 +93,25 @@ def cut_off(edges: tuple[str, ...]) -> list[Problem]:
 
 
 def lobes(spot: Spot, rough: Outline) -> list[Problem]:
-    profile = spot.glow.max(axis=1).astype(np.float64)
-    across = outline(profile, spot.height_px / spot.survey.rows.step)
-    if rough.dip <= _MAX_DIP_ALONG and across.dip <= _MAX_DIP_ACROSS:
+    along = (rough.smooth, spot.width_px / rough.step_px, _MAX_DIP_ALONG)
+    across = (spot.glow.sum(axis=1), spot.height_px / spot.survey.rows.step, _MAX_DIP_ACROSS)
+    if not (_has_valley(*along) or _has_valley(*across)):
         return []
     return [_not_one_bell("the light falls in two or more lobes")]
+
+
+def _has_valley(profile: Levels, width: float, least_depth: float) -> bool:
+    def is_deep(levels: Levels) -> bool:
+        from_left = np.maximum.accumulate(levels)
+        rim = np.minimum(from_left, np.maximum.accumulate(levels[::-1])[::-1])
+        height = float(from_left[-1])
+        return bool(np.count_nonzero(rim[rim - levels > least_depth * height] > height / 4))
+
+    if not is_deep(profile):
+        return False
+    # Closing fills what is as narrow as a vein or a fringe, and leaves a valley between lobes.
+    kernel = np.ones((1, int(width / 7) | 1), np.uint8)
+    return is_deep(cv2.morphologyEx(profile[None], cv2.MORPH_CLOSE, kernel)[0])
 
 
 def shape(bell: Bell | None, rough: Outline) -> list[Problem]:
@@ -114,30 +129,42 @@ def leak(burst: Burst, spot: Spot, full_scale: float | None) -> list[Problem]:
     """
     if spot.height_px < min(spot.width_px / 3, burst.height / 12):
         return [_LEAK]  # the streak is all that shows
-    row_step = max(min(burst.height // 250, int(spot.height_px / 30)), 1)
+    row_step = max(min(burst.height // 170, int(spot.height_px / 30)), 1)
     left_px, right_px = spot.x_px - 0.7 * spot.width_px, spot.x_px + 0.7 * spot.width_px
     columns = slice(max(int(left_px), 0), int(right_px) + 1, int(spot.width_px / 12) or 1)
     rows = slice(None, None, row_step)
-    profile = _brightest_run(burst.light(rows, columns, frame=0), 3)
     row, height = spot.y_px / row_step, spot.height_px / row_step
     middle = slice(max(int(row - height / 4), 0), int(row + height / 4) + 1)
     kernel = np.ones((1, int(height / 3) | 1), np.uint8)
-    streaks = cv2.morphologyEx(profile[None], cv2.MORPH_TOPHAT, kernel)[0]
-    grain = float(streaks[middle].mean())
-    streaks[middle] = 0
-    excess = max(float(streaks.max()), float(profile.max() - profile[middle].max()))
-    if excess > _MAX_STREAK * spot.contrast + 4 * grain:
+
+    def stands_out(profile: Levels) -> bool:
+        streaks = cv2.morphologyEx(profile[None], cv2.MORPH_TOPHAT, kernel)[0]
+        grain = cv2.mean(streaks[middle])[0]
+        streaks[middle] = 0
+        excess = max(_highest(streaks), _highest(profile) - _highest(profile[middle]))
+        return excess > _MAX_STREAK * spot.contrast + 4 * grain
+
+    stored = burst.lit[0, rows, columns]
+    profile = _brightest_run(stored, 3)
+    # Stored values are quick to look at, but only corrected ones tell a leak from room light.
+    if stands_out(profile) and stands_out(_brightest_run(burst.light(rows, columns, frame=0), 3)):
         return [_LEAK]
     # A clipped streak may look little brighter than the joint.
-    stored = _brightest_run(burst.lit[0, rows, columns].astype(np.float32), 5)
-    return [_LEAK] if stored[int(row)] < (full_scale or math.inf) <= stored.max() else []
+    if full_scale is None or not profile[int(row)] < full_scale <= _highest(profile):
+        return []
+    return [_LEAK] if _highest(_brightest_run(stored, 5)) >= full_scale else []
 
 
-def _brightest_run(samples: Levels, length: int) -> Levels:
+def _brightest_run(samples: Pixels, length: int) -> Levels:
     """In each row, the level that so many samples in a run all reach. Hot pixels do not count."""
-    kernel = np.ones((length, 1), np.uint8)
-    runs: Levels = cv2.erode(cv2.transpose(samples), kernel, borderValue=(-1e30,)).max(axis=0)
-    return runs
+    runs: Levels = samples.T.astype(np.float32, order="C")
+    for _ in range(min(length, len(runs)) - 1):
+        runs = np.minimum(runs[1:], runs[:-1])
+    return np.asarray(runs.max(axis=0))
+
+
+def _highest(profile: Levels) -> float:
+    return float(profile[profile.argmax()])
 
 
 def movement(burst: Burst, spot: Spot) -> list[Problem]:

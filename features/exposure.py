@@ -85,7 +85,7 @@ def finger_present(
     lit_columns = np.count_nonzero(spot.glow[spot.glow_rows].max(axis=0) > spot.contrast / 2)
     return (
         min(int(lit_columns) * spot.survey.columns.step, spot.height_px) >= narrowest_px
-        and spot.glow_rows != slice(0, len(spot.profile))  # as sloping room light would be
+        and spot.glow_rows != slice(0, len(spot.glow))  # as sloping room light would be
         and not top.is_saturated
         and spot.contrast >= _FAINTEST_FINGER * (top.level - spot.contrast)
         and not is_bare_beam(spot.contrast / full_scale, dose(exposure_ms, power_mw, gain_db))
@@ -120,7 +120,8 @@ def _around(middle_px: float, size_px: float) -> slice:
 
 def _clipped_share(values: Pixels, spot: Spot | None, full_scale: float | None) -> float:
     """Of sorted values. Many cameras clip short of full scale: values then pile up at the top."""
-    share = 0.0 if full_scale is None else int(np.count_nonzero(values >= full_scale)) / values.size
+    is_reached = full_scale is not None and values[-1] >= full_scale
+    share = int(np.count_nonzero(values >= (full_scale or 0))) / values.size if is_reached else 0.0
     if spot is None:  # a blank frame is all one value too
         return share
     # Not simply the largest value, which may be a hot pixel's.

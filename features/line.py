@@ -15,6 +15,8 @@ BAND_SHARE = 1 / 6
 
 _OUTLIER_DEVIATIONS = 8
 """In mean absolute deviations: wide enough to keep 99.9% of fully developed speckle's light."""
+_ENOUGH_ROWS = 28
+"""More would only lower the sensor's noise, which is far below that of placing the finger."""
 _REFERENCE_ROWS = 8
 _MAX_GLOW_IN_REFERENCE = 0.8
 _TAIL_WIDTHS = 1.6
@@ -31,15 +33,23 @@ class Band:
 
     top_px: float
     bottom_px: float
+    step: int
+    """Between the rows that are read. Odd, so that a sensor's even and odd rows take turns."""
 
     @classmethod
     def around(cls, y_px: float, height_px: float, frame_height: int) -> "Band":
         reach_px = max(height_px, 1) / 2
-        return cls(max(y_px - reach_px, -0.5), min(y_px + reach_px, frame_height - 0.5))
+        step = int(2 * reach_px / _ENOUGH_ROWS) | 1
+        last_edge_px = frame_height // step * step - 0.5
+        return cls(max(y_px - reach_px, -0.5), min(y_px + reach_px, last_edge_px), step)
 
     @property
     def rows(self) -> slice:
-        return slice(math.floor(self.top_px + 0.5), math.ceil(self.bottom_px + 0.5))
+        """Each stands for the `step` rows around it."""
+        step = self.step
+        first = math.floor((self.top_px + 0.5) / step)
+        after = math.ceil((self.bottom_px + 0.5) / step)
+        return slice(first * step + step // 2, after * step - step // 2, step)
 
 
 def centre_line(burst: Burst, spot: Spot, band: Band) -> tuple[Floats, tuple[str, ...]]:
@@ -51,31 +61,28 @@ def centre_line(burst: Burst, spot: Spot, band: Band) -> tuple[Floats, tuple[str
     return line - background, notes
 
 
-def box_filtered(line: Floats, length_px: float) -> Floats:
-    filtered: Levels = cv2.blur(line[None], (int(length_px) | 1, 1), borderType=cv2.BORDER_REFLECT)
-    return np.asarray(filtered[0], np.float64)
-
-
 def _average(burst: Burst, band: Band) -> Floats:
     """The band's mean, with wild pixels held to the scatter of their neighbours.
 
     A median would be simpler, but speckle is lopsided and its median is not its mean.
     """
-    rows = band.rows
+    rows, step = band.rows, band.step
     light = burst.light(rows)
     level = _median_of_five(light.sum(axis=0) / len(light))
     light -= level
-    is_inside = (burst.bad_rows >= rows.start) & (burst.bad_rows < rows.stop)
-    light[burst.bad_rows[is_inside] - rows.start, burst.bad_columns[is_inside]] = 0
-    some = np.abs(light[:: len(light) // 8 or 1])
+    if burst.bad_rows.size:
+        bad_rows, between = np.divmod(burst.bad_rows - rows.start, step)
+        is_used = (between == 0) & (bad_rows >= 0) & (bad_rows < len(light))
+        light[bad_rows[is_used], burst.bad_columns[is_used]] = 0
+    some = np.abs(light[:: len(light) // 6 or 1])
     limit = _median_of_five(some.sum(axis=0) * (_OUTLIER_DEVIATIONS / len(some)))
     limit += 0.1 * (level - level.min())  # the median flattens the very top of a narrow curve
     np.minimum(light, limit, out=light)
     np.maximum(light, -limit, out=light)
-    total = light.sum(axis=0)
-    total -= (band.top_px + 0.5 - rows.start) * light[0]
-    total -= (rows.stop - band.bottom_px - 0.5) * light[-1]
-    return np.asarray(level + total / (band.bottom_px - band.top_px), np.float64)
+    edges_px = rows.start + step * np.arange(-0.5, len(light), dtype=np.float32)
+    edges_px[0], edges_px[-1] = band.top_px, band.bottom_px
+    shares = (edges_px[1:] - edges_px[:-1]) / (band.bottom_px - band.top_px)
+    return np.asarray(level + shares @ light, np.float64)
 
 
 def _median_of_five(line: Levels) -> Levels:
@@ -91,7 +98,9 @@ def _background(burst: Burst, spot: Spot, line: Floats) -> tuple[Floats, tuple[s
     `line = background + curve` and `reference = background + share * curve`, regressing the
     reference on the line gives the share, and leaves `(1 - share) * background`.
     """
-    smooth = box_filtered(line, spot.width_px / 8)
+    smooth: Levels = cv2.blur(
+        line[None], (int(spot.width_px / 8) | 1, 1), borderType=cv2.BORDER_REFLECT
+    )[0]
     x = np.linspace(-1, 1, line.size)
     reference = _reference_line(burst, spot)
     share, level, slope = _regress(reference, smooth, x)

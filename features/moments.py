@@ -15,7 +15,7 @@ _CELLS = 64
 _FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))
 _EDGES = np.linspace(-1, 1, _CELLS + 1)
 _PLACES = (_EDGES[1:] + _EDGES[:-1]) / 2
-_WEIGHTS = (1 - _PLACES**4) ** 2
+_WEIGHTED_POWERS = (1 - _PLACES**4) ** 2 * np.vander(_PLACES, 7, increasing=True).T
 _POWERS = np.vander(_PLACES, 3, increasing=True)
 
 
@@ -91,10 +91,16 @@ def _continue_past_frame(values: Floats, inside: Floats) -> None:
 
 def _windowed(values: Floats) -> tuple[float, ...]:
     """Area, mean, standard deviation and standardised moments 3 to 6, for a reach of 1."""
-    light = values * _WEIGHTS
-    total = float(light.sum())
-    mean = float(light @ _PLACES) / total
-    _, _, variance, *higher = (light @ np.vander(_PLACES - mean, 7, increasing=True)).tolist()
-    width = math.sqrt(variance / total)
-    standardised = (moment / total / width**order for order, moment in enumerate(higher, 3))
-    return total * 2 / _CELLS, mean, width, *standardised
+    total, *sums = _WEIGHTED_POWERS.dot(values).tolist()
+    moments = [1.0, *[value / total for value in sums]]
+    mean = moments[1]
+    for lowest in range(6):  # the binomial shift to moments about the mean, by Pascal's rule
+        for order in range(6, lowest, -1):
+            moments[order] -= mean * moments[order - 1]
+    width = math.sqrt(moments[2])
+    return (
+        total * 2 / _CELLS,
+        mean,
+        width,
+        *[moments[order] / width**order for order in range(3, 7)],
+    )

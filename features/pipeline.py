@@ -1,7 +1,7 @@
 """From a frame or burst to a `Measurement`."""
 
 import math
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -53,23 +53,26 @@ def measure(
     sensor_limit = full_scale or likely_full_scale(np.asarray(pixels))
     top = Top.of(burst, spot, sensor_limit)
     level = None if sensor_limit is None else top.level / sensor_limit
-    guide = Guide(brightness=level, saturated_share=top.saturated_share)
     unit = "counts" + ("/ms" if exposure_ms else "") + ("/mW" if power_mw else "")
     if spot is None:
+        guide = Guide(brightness=level, saturated_share=top.saturated_share)
         causes = tuple(checks.saturation(top) or [checks.NO_LIGHT])
         return Measurement(causes, mm_per_px=mm_per_px, intensity_unit=unit, guide=guide)
 
     band = Band.around(spot.y_px, BAND_SHARE * spot.height_px, burst.height)
     line, notes = centre_line(burst, spot, band)
-    rough = outline(line, spot.width_px)
+    cells = Cells(line)
+    rough = outline(cells, spot.width_px)
     edges = checks.cut_off_edges(burst, spot, rough)
-    rows = (band.rows.start, band.rows.stop)
+    rows = (round(band.top_px + 0.5), round(band.bottom_px + 0.5))
     guide = Guide(spot.x_px, spot.y_px, rows, level, top.saturated_share, edges)
     divisor = dose(exposure_ms, power_mw, gain_db)
-    seen = Measurement(curve=line / divisor, mm_per_px=mm_per_px, intensity_unit=unit, guide=guide)
+    seen = partial(
+        Measurement, curve=line / divisor, mm_per_px=mm_per_px, intensity_unit=unit, guide=guide
+    )
 
     if exposure_ms and power_mw and full_scale and is_bare_beam(rough.height / full_scale, divisor):
-        return replace(seen, problems=(checks.NO_FINGER,))
+        return seen(problems=(checks.NO_FINGER,))
     # A fault of one stage would also fail the later ones, and send the operator the wrong way.
     problems = (
         checks.saturation(top)
@@ -79,15 +82,13 @@ def measure(
     if not any(problem.kind is ProblemKind.TOO_DARK for problem in problems):
         problems += checks.movement(burst, spot)
     problems = problems or checks.lobes(spot, rough) or checks.cut_off(edges)
-    cells = Cells(line)
     bell = None if problems else fit_bell(cells, rough)
     problems = problems or checks.shape(bell, rough)
     if problems or bell is None:
-        return replace(seen, problems=tuple(problems))
+        return seen(problems=tuple(problems))
 
     moments = _WINDOW.moments(cells, bell)
-    return replace(
-        seen,
+    return seen(
         features=_features(bell, moments, divisor, mm_per_px or 1.0),
         center_x_px=moments.centroid_px,
         line_y_px=spot.y_px,

@@ -1,5 +1,7 @@
 """Finding the joint's glow on a few thousand samples of the frame."""
 
+import math
+import operator
 from dataclasses import dataclass
 
 import cv2
@@ -7,7 +9,8 @@ import numpy as np
 
 from rascan.features.burst import Burst, Levels
 
-_SAMPLES_PER_SIDE = 80
+_SURVEY_ROWS, _SURVEY_COLUMNS = 80, 48
+"""The rows place the line. Along it, the survey need only be rough."""
 _MIN_SAMPLES_ACROSS = 10
 """A spot that spans fewer is surveyed again, closer up."""
 _SEEN_OVER_NOISE = 3.5
@@ -43,8 +46,6 @@ class Spot:
     """The survey without its background."""
     glow_rows: slice
     """The survey's rows in which the spot is above half height."""
-    profile: Levels
-    """The glow's top in each of the survey's rows, without thin streaks beside the joint."""
 
 
 def find_spot(burst: Burst) -> Spot | None:
@@ -61,14 +62,14 @@ def find_spot(burst: Burst) -> Spot | None:
 
 
 def smoothed(samples: Levels) -> Levels:
-    return cv2.blur(cv2.medianBlur(samples, 3), (3, 3))
+    return cv2.blur(cv2.medianBlur(samples, 3), (5, 3))
 
 
 def _is_undersampled(spot: Spot) -> bool:
-    steps = (spot.survey.columns.step, spot.survey.rows.step)
-    return any(
-        step > 1 and size_px < _MIN_SAMPLES_ACROSS * step
-        for step, size_px in zip(steps, (spot.width_px, spot.height_px), strict=True)
+    column_step: int = spot.survey.columns.step
+    row_step: int = spot.survey.rows.step
+    return (column_step > 1 and spot.width_px < _MIN_SAMPLES_ACROSS * column_step) or (
+        row_step > 1 and spot.height_px < _MIN_SAMPLES_ACROSS * row_step
     )
 
 
@@ -76,7 +77,7 @@ def _search_between_samples(burst: Burst) -> Spot | None:
     """The one pass over every pixel, for a spot so small that the survey stepped over it."""
     whole = cv2.medianBlur(burst.light(slice(None), frame=0), 3)
     x_px, y_px = cv2.minMaxLoc(cv2.blur(whole, (5, 5)))[3]
-    reach_px = max(40, 3 * max(burst.height, burst.width) / _SAMPLES_PER_SIDE)
+    reach_px = max(40, 3 * max(burst.height, burst.width) / _SURVEY_COLUMNS)
     return _look_around(burst, x_px, y_px, reach_px, reach_px)
 
 
@@ -93,17 +94,19 @@ def _span(middle_px: float, reach_px: float, size_px: int) -> tuple[int, int]:
 
 
 def _survey(burst: Burst, top: int, bottom: int, left: int, right: int) -> Survey:
-    rows, columns = _grid(top, bottom), _grid(left, right)
+    rows, columns = _grid(top, bottom, _SURVEY_ROWS), _grid(left, right, _SURVEY_COLUMNS)
     samples = burst.light(rows, columns)
     smooth = smoothed(samples)
-    scatter = cv2.resize(cv2.absdiff(samples, smooth), (4, 4), interpolation=cv2.INTER_AREA)
-    return Survey(rows, columns, samples, smooth, 1.3 * float(scatter.min()))
+    height, width = (size - size % 4 for size in samples.shape)  # whole blocks are much faster
+    distances = cv2.absdiff(samples, smooth)[:height, :width]
+    scatter = cv2.resize(distances, (4, 4), interpolation=cv2.INTER_AREA)
+    return Survey(rows, columns, samples, smooth, 1.3 * cv2.minMaxLoc(scatter)[0])
 
 
-def _grid(start: int, stop: int) -> slice:
+def _grid(start: int, stop: int, count: int) -> slice:
     """Samples that are their own mirror image, so that a flipped frame gives flipped results."""
     span = stop - start - 1
-    step = span // _SAMPLES_PER_SIDE | 1
+    step = span // count | 1
     spare = span % step
     return slice(start + (spare + step * (spare % 2)) // 2, stop - spare // 2, step)
 
@@ -114,13 +117,16 @@ def _locate(survey: Survey) -> Spot | None:
     across_rows = survey.smooth - survey.smooth.min(axis=1, keepdims=True)
     glow = across_rows - across_rows.min(axis=0)
     profile = glow.max(axis=1)
-    if profile.max() < 0.3 * across_rows.max():  # a stripe as tall as the frame
+    if (
+        profile[profile.argmax()] < 0.3 * cv2.minMaxLoc(across_rows)[1]
+    ):  # a stripe as tall as the frame
         glow, profile = across_rows, across_rows.max(axis=1)
+    highest = float(profile[profile.argmax()])
     faintest = _SEEN_OVER_NOISE * survey.noise + 1e-5 * abs(float(survey.smooth[0, 0]))
-    if profile.max() <= faintest:
+    if highest <= faintest:
         return None
-    profile, top_row = _without_streaks(profile, faintest)
-    glow_rows, row, height = _hill(profile, top_row)
+    broad, top_row = _without_streaks(profile, max(faintest, 0.05 * highest))
+    glow_rows, row, height = _hill(broad, top_row)
     line = glow[glow_rows].sum(axis=0)
     _, column, width = _hill(line, int(line.argmax()))
     rows, columns = survey.rows, survey.columns
@@ -129,11 +135,10 @@ def _locate(survey: Survey) -> Spot | None:
         rows.start + row * rows.step,
         width * columns.step,
         height * rows.step,
-        float(profile[top_row]),
+        float(broad[top_row]),
         survey,
         glow,
         glow_rows,
-        profile,
     )
 
 
@@ -142,7 +147,6 @@ def _without_streaks(profile: Levels, faintest: float) -> tuple[Levels, int]:
 
     The hill is where the best rectangle fits underneath, length counting for more than height.
     """
-    faintest = max(faintest, 0.05 * float(profile.max()))
     best_score, best_length, middle = 0.0, 1, 0.0
     heights, length = profile, 1
     while heights.size and (height := float(heights[start := int(heights.argmax())])) >= faintest:
@@ -152,8 +156,9 @@ def _without_streaks(profile: Levels, faintest: float) -> tuple[Levels, int]:
     kernel = np.ones((1, best_length // 2 | 1), np.uint8)
     opened: Levels = cv2.morphologyEx(profile[None], cv2.MORPH_OPEN, kernel)[0]
     # Opening also flattens the hill's own top. Put that back, but no streak on its flank.
-    rises = np.flatnonzero(opened >= opened[round(middle)])
-    top = rises[np.abs(rises - middle) <= best_length / 2]
+    first = max(math.ceil(middle - best_length / 2), 0)
+    near = opened[first : int(middle + best_length / 2) + 1]
+    top = first + (near >= opened[round(middle)]).nonzero()[0]
     opened[top] = np.minimum(profile[top], 1.25 * profile[top[top.size // 2]])
     return opened, int(top[opened[top].argmax()])
 
@@ -171,5 +176,5 @@ def _hill(profile: Levels, top: int) -> tuple[slice, float, float]:
         is_edge = not 0 <= outside < len(excess)
         width += 0.5 if is_edge else excess[inside] / (excess[inside] - excess[outside])
     hill = excess[first : last + 1]
-    centroid = first + sum(at * value for at, value in enumerate(hill)) / sum(hill)
+    centroid = sum(map(operator.mul, hill, range(first, last + 1))) / sum(hill)
     return slice(first, last + 1), centroid, width

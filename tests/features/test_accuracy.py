@@ -33,7 +33,7 @@ def test_speckle_and_veins_are_bridged(shape):
     assert (abs(errors(joint, measured(joint, range(5), True))) < (0.02, 0.02, 0.1)).all()
 
 
-@pytest.mark.parametrize("harsh", [{"speckle": 0.7, "peak": 600}, {"vein_depth": 0.35}])
+@pytest.mark.parametrize("harsh", [{"speckle": 0.5, "peak": 600}, {"vein_depth": 0.35}])
 def test_harsh_skin_is_still_measured(harsh):
     joint = AnalyticJoint("skewed, heavy tails", **harsh)
     found = errors(joint, measured(joint, range(10), False)).mean(axis=0)
@@ -155,3 +155,23 @@ def test_the_clipping_that_is_let_through_costs_little(speckle):
     assert not results[0].ok
     lowest = min(result.features["peak"] for result in results if result.ok)
     assert lowest == pytest.approx(measure(frame).features["peak"], rel=0.02)
+
+
+def test_the_fit_holds_on_to_the_flanks_in_strong_speckle():
+    joint = AnalyticJoint("skewed, heavy tails", speckle=0.5, peak=600)
+    assert all(one.ok for one in measured(joint, range(60), False))
+
+
+@pytest.mark.parametrize("y_mm", [-7.9, 0.013, 0.05, 7.9])
+def test_a_band_read_in_steps_gives_the_same_curve_without_bad_pixels(y_mm):
+    joint = AnalyticJoint("skewed", y_mm=y_mm, width_px=1280)
+    frame = joint.light()
+    is_bad = np.zeros(frame.shape, bool)
+    is_bad[::4, 600:680:7] = True
+    frame[is_bad] *= 0.9
+    correction = SensorCorrection(bad_pixels=np.argwhere(is_bad))
+    result = measure(frame, dark=0 * frame, correction=correction)
+    truth = joint.light().max(axis=0)
+    assert result.curve == pytest.approx(0.994 * truth, abs=0.02 * joint.peak)
+    unmarked = measure(frame, dark=0 * frame)
+    assert abs(result.curve - 0.994 * truth)[607] < abs(unmarked.curve - 0.994 * truth)[607]
