@@ -4,7 +4,9 @@ import numpy as np
 
 from rascan.acquisition.simulated_study import simulated_study
 from rascan.classify import BayesianGPR
+from rascan.classify.activation import objections, stored_auc
 from rascan.classify.evaluation import Cases, evaluate
+from rascan.classify.training import train_model
 from rascan.core.stats import roc_auc
 
 PATIENTS, JOINTS, FEATURES, IMPROVED = 22, 72, 10, 46
@@ -56,8 +58,20 @@ def table_1() -> None:
     print(own.data.to_json(), own.verdict, own.row("gpc").mcmc, own.added_value, sep="\n")
 
 
+def other_cohorts() -> None:
+    models = [
+        train_model(simulated_study(PATIENTS, JOINTS, seed), "site")[0] for seed in range(1, 11)
+    ]
+    areas = [stored_auc(model).value for model in models]
+    print(
+        f"\nTen other cohorts: ROC area {min(areas):.2f} to {max(areas):.2f}, mean "
+        f"{np.mean(areas):.2f}; {sum(not objections(model) for model in models)} can be activated."
+    )
+
+
 def main() -> None:
     table_1()
+    other_cohorts()
     print("\n| Labels | True area | Default | Paper | Interval covers | Interval above 0.5 |")
     honesty("Random", 0, by_patient=False)
     honesty("Random, the same for all of a patient's joints", 0, by_patient=True)
