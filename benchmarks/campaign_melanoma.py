@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.bench_melanoma import TABLES
+from benchmarks.harness import TABLES
 from rascan.companions.melanoma import hiton_mb
 from rascan.companions.melanoma.agreement import kappas
 from rascan.companions.melanoma.analysis import Analysis, analyze

@@ -1,14 +1,13 @@
 """Does the aligned score beat the raw rating on real patients? The figures of docs/psa.md.
 
-Run as `python -m benchmarks.campaign_psa SUPPORT2.csv`. The table is that of the SUPPORT study
+The table is that of the SUPPORT study
 (Knaus, Harrell et al. 1995, Vanderbilt Biostatistics), which is not part of this project.
 """
 
-from pathlib import Path
 
-import click
 import numpy as np
 
+from benchmarks.harness import TABLES
 from rascan.cli.output import print_table, progress
 from rascan.companions.psa.cohort import Request, read_cohort
 from rascan.companions.psa.fitting import fit_score
@@ -25,10 +24,11 @@ FINDINGS = (
 SMALL_COHORTS, SMALL_COHORT_SIZE = 19, 391
 
 
-@click.command()
-@click.argument("path", type=click.Path(exists=True, path_type=Path))
-def main(path):
-    table, request = read_table(path), Request(diagnosis="hospdead", columns=[FINDINGS])
+def main():
+    table, request = (
+        read_table(TABLES / "support2.csv"),
+        Request(diagnosis="hospdead", columns=[FINDINGS]),
+    )
     cohort = read_cohort(table, "prg6m", request)
     with progress("All patients") as advance:
         study = evaluate(cohort, progress=advance)

@@ -1,13 +1,13 @@
 """The figures of docs/simulator.md: `python -m benchmarks.campaign_simulator [OPTICS_FOLDER]`."""
 
 import math
-import sys
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.harness import REFERENCE_DATA
 from rascan.acquisition.sequence import record
 from rascan.calibration.dark import DARK_FRAMES
 from rascan.calibration.drift import Parts, PhantomReference
@@ -110,7 +110,7 @@ def calibration() -> None:
 
 
 if __name__ == "__main__":
-    for optics in map(Path, sys.argv[1:]):
+    if (optics := REFERENCE_DATA / "optics").is_dir():
         slabs(optics)
         cylinders(optics)
     people()

@@ -7,6 +7,11 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
+
+REFERENCE_DATA = Path(__file__).parents[2] / "shared" / "data"
+"""Public tables and images, which keep their makers' licences and stay out of the project."""
+TABLES = REFERENCE_DATA / "tables"
 
 
 @dataclass(frozen=True)
