@@ -4,7 +4,6 @@ The table is that of the SUPPORT study
 (Knaus, Harrell et al. 1995, Vanderbilt Biostatistics), which is not part of this project.
 """
 
-
 import numpy as np
 
 from benchmarks.harness import TABLES

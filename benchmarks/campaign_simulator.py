@@ -1,4 +1,4 @@
-"""The figures of docs/simulator.md: `python -m benchmarks.campaign_simulator [OPTICS_FOLDER]`."""
+"""The figures of docs/simulator.md."""
 
 import math
 from datetime import UTC, datetime
