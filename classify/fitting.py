@@ -36,5 +36,5 @@ def fit_model(study: Study, name: str, form: Form = DEFAULT_FORM) -> Model:
         sigmoid=estimator.sigmoid_,
         reach=reach(estimator.mean_.points),
         repeatability=Repeatability.from_repeats(study.repeats),
-        unimproved=Repeatability.from_differences(study.inputs("log")[~improved]),
+        inferred_repeatability=Repeatability.inferred(study.inputs("log"), improved),
     )

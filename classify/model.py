@@ -40,8 +40,8 @@ class Model:
     reach: float
     """How far from the nearest training change, in standard deviations, the model still judges."""
     repeatability: Repeatability | None
-    unimproved: Repeatability
-    """The spread of the training joints that did not improve, which stands in for repeats."""
+    inferred_repeatability: Repeatability
+    """From the training changes themselves, for when nobody has taken repeat scans."""
     evaluation: Mapping[str, Any] | None = None
     """Any plain JSON object: how the model did on patients that it had not seen."""
 

@@ -59,7 +59,7 @@ def write_model(model: Model, path: Path) -> None:
         "relevance": [model.relevance[name] for name in INPUT_NAMES],
         "repeats": repeatability.repeats if repeatability else None,
         "repeat_covariance": repeatability.covariance if repeatability else None,
-        "unimproved_covariance": model.unimproved.covariance,
+        "inferred_covariance": model.inferred_repeatability.covariance,
         "reach": model.reach,
         "slope": model.sigmoid.slope,
         "intercept": model.sigmoid.intercept,
@@ -172,7 +172,9 @@ def _model(fields: dict[str, Any]) -> Model:
         ),
         reach=float(_numbers(fields, "reach", least=0)),
         repeatability=_repeatability(fields),
-        unimproved=Repeatability(_covariance(fields, "unimproved_covariance"), joints - improved),
+        inferred_repeatability=Repeatability(
+            _covariance(fields, "inferred_covariance"), joints - improved
+        ),
         evaluation=_field(fields, "evaluation", dict) if evaluated else None,
     )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rascan.classify.change import INPUT_NAMES, as_measured, unit_free
 from rascan.core.frame import Floats
@@ -16,6 +17,8 @@ MIN_REPEATS = 5
 # makes the tape (good to about 0.6 mm in 60) or the camera perfect.
 _LEAST_SD = np.array([0.01 if name == "circumference" else 0.001 for name in INPUT_NAMES])
 
+_SCATTER_SHARE = 1 / 3
+"""Of how far unimproved joints move along the disease's direction. Assumed; the rest is real."""
 _HEAVY_TAILS = 12
 """Degrees of freedom. Now and then a finger lands badly, more often than a normal curve allows."""
 
@@ -42,16 +45,26 @@ class Repeatability:
                 deviations = np.nan_to_num(values - values.mean(axis=0))
                 scatter += deviations.T @ deviations
                 repeats += len(group) - 1
-        return cls._pooled(scatter, repeats) if repeats >= MIN_REPEATS else None
+        return cls._floored(scatter / repeats, repeats) if repeats >= MIN_REPEATS else None
 
     @classmethod
-    def from_differences(cls, differences: Floats) -> "Repeatability":
-        """As if these unit-free changes, (changes, inputs), were each between two repeats."""
-        return cls._pooled(differences.T @ differences / 2, len(differences))
+    def inferred(cls, changes: Floats, improved: NDArray[np.bool_]) -> "Repeatability":
+        """From a study without repeats: its unit-free changes, (changes, inputs), and labels.
+
+        Disease moves the inputs together, in one direction, and whatever lies across it is
+        scatter. Along it the two cannot be told apart, so a share is assumed.
+        """
+        direction = changes[improved].mean(axis=0) - changes[~improved].mean(axis=0)
+        # Least squares on the labels gives Fisher's discriminant, even of too few changes.
+        gauge = np.linalg.lstsq(changes - changes.mean(axis=0), improved - improved.mean())[0]
+        progress = changes @ gauge / max(float(direction @ gauge), 1e-9)
+        across = changes - np.outer(progress, direction)
+        along = _SCATTER_SHARE * np.outer(progress[~improved], direction)
+        of_a_change = across.T @ across / len(across) + along.T @ along / len(along)
+        return cls._floored(of_a_change / 2, len(along))
 
     @classmethod
-    def _pooled(cls, scatter: Floats, repeats: int) -> "Repeatability":
-        covariance = scatter / repeats
+    def _floored(cls, covariance: Floats, repeats: int) -> "Repeatability":
         np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), _LEAST_SD**2))
         return cls(covariance, repeats)
 

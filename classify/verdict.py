@@ -16,6 +16,10 @@ NOT_IMPROVED_UP_TO = 0.4
 IMPROVED_FROM = 0.6
 _EVEN = 0.5
 
+# How sure we must be that repeat scans alone would not have moved the model's score this far.
+_TO_SUSPECT_CHANGE = 0.95
+_TO_CALL_IMPROVED = 0.995
+
 _MOST_DRIVERS = 3
 _LEAST_SHARE = 0.1
 
@@ -46,28 +50,15 @@ class Verdict:
     reason: str
 
 
-@dataclass(frozen=True)
-class _Yardstick:
-    """How far the model's score moves without an improvement."""
-
-    spread: Repeatability
-    shown_by: str
-    """Ends a sentence such as "The change is larger than ..."."""
-    is_of_repeats: bool = True
-    to_suspect: float = 0.95
-    """A move that is not this surely beyond the spread is no improvement."""
-    to_call: float = 0.995
-    """One that is not this surely beyond it is inconclusive."""
-
-
 def judge(change: Change, model: Model, repeatability: Repeatability | None = None) -> Verdict:
     """The verdict on one joint. `repeatability` is the station's own, if it has been measured."""
     inputs, probability = model.inputs(change), model.probability(change)
-    yardstick = _yardstick(repeatability, model)
-    spread, shown_by = yardstick.spread, yardstick.shown_by
+    spread, shown_by = _yardstick(repeatability, model)
+    # A spread that is only inferred may cast doubt on an improvement, but never deny one.
+    is_measured = bool(repeatability or model.repeatability)
     if not inputs.any():
         return _verdict(min(probability, NOT_IMPROVED_UP_TO), (), "Nothing changed at all.")
-    if yardstick.is_of_repeats and not any(row.detectable for row in change.rows(spread)):
+    if is_measured and not any(row.detectable for row in change.rows(spread)):
         reason = f"Nothing changed by more than {shown_by}."
         return _verdict(min(probability, NOT_IMPROVED_UP_TO), (), reason)
     if not model.is_familiar(change):
@@ -81,12 +72,12 @@ def judge(change: Change, model: Model, repeatability: Repeatability | None = No
     weights = gradient if model.form == "log" else gradient * change.levels()
     if probability <= NOT_IMPROVED_UP_TO:
         reason = "The change is like that of joints that stayed the same or got worse."
-    elif gain <= spread.chance_limit(weights, yardstick.to_suspect):
+    elif gain <= (spread.chance_limit(weights, _TO_SUSPECT_CHANGE) if is_measured else 0):
         probability = NOT_IMPROVED_UP_TO
         reason = f"The joint moved no further towards improvement than {shown_by}."
     elif probability < IMPROVED_FROM:
         reason = "Joints that changed like this improved about as often as not."
-    elif gain <= spread.chance_limit(weights, yardstick.to_call):
+    elif gain <= spread.chance_limit(weights, _TO_CALL_IMPROVED):
         probability = _EVEN
         reason = f"The change points to improvement, but is not clearly larger than {shown_by}."
     else:
@@ -94,16 +85,15 @@ def judge(change: Change, model: Model, repeatability: Repeatability | None = No
     return _verdict(probability, _drivers(change, gradient * inputs), reason)
 
 
-def _yardstick(own: Repeatability | None, model: Model) -> _Yardstick:
+def _yardstick(own: Repeatability | None, model: Model) -> tuple[Repeatability, str]:
+    """The best repeatability to be had, and the words that end a sentence about it."""
     if own:
-        return _Yardstick(own, "this station's repeat scans show")
+        return own, "this station's repeat scans show"
     if model.repeatability:
         kind = "simulated" if model.simulated else "training"
-        return _Yardstick(model.repeatability, f"the model's {kind} repeat scans show")
-    # These joints' spread holds real change too, so it is wider than that of repeats. Less
-    # confidence is asked of it, and it can cast doubt on an improvement but never deny one.
-    shown_by = "is usual in training joints that did not improve (there are no repeat scans yet)"
-    return _Yardstick(model.unimproved, shown_by, is_of_repeats=False, to_suspect=0.5, to_call=0.9)
+        return model.repeatability, f"the model's {kind} repeat scans show"
+    words = "the scatter inferred from the training joints (there are no repeat scans yet)"
+    return model.inferred_repeatability, words
 
 
 def _verdict(probability: float, drivers: tuple[Driver, ...], reason: str) -> Verdict:

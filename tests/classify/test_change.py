@@ -102,6 +102,20 @@ def test_limits_widen_as_students_t_when_repeats_are_few(count):
     assert smallest == pytest.approx(stats.t.ppf(0.975, count) * 2**0.5, rel=2e-3)
 
 
+def test_without_repeats_the_scatter_is_inferred_from_the_changes():
+    study = made_up_study(400)
+    inferred = Repeatability.inferred(study.inputs("log"), np.array(study.improved)).sd
+    measured = Repeatability.from_repeats(study.repeats).sd
+    assert inferred["width"] == pytest.approx(measured["width"], rel=0.15)
+    # Disease moves the peak ten times as far as repeats do, and most of that is taken out.
+    assert measured["peak"] < inferred["peak"] < study.inputs("log")[:, 0].std() / 4
+
+
+def test_changes_that_are_all_zero_infer_the_least_scatter():
+    inferred = Repeatability.inferred(np.zeros((2, 10)), np.array([True, False]))
+    assert inferred.sd["peak"] == pytest.approx(0.001)
+
+
 def test_too_few_repeats_measure_nothing():
     assert Repeatability.from_repeats([*repeats(4), [scan()], []]) is None
 

@@ -1,20 +1,27 @@
 """The shipped model, on simulated scans measured by today's code."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from benchmarks.campaign_verdict import course, placed_again
 from rascan.acquisition.demo_model import demo_study
 from rascan.acquisition.simulated_study import SimulatedOperator, simulated_study, study_of
-from rascan.classify import DEFAULT_FORM, Change, demo_model, judge
+from rascan.classify import DEFAULT_FORM, Change, demo_model, fit_model, judge
 from rascan.device.simulated import cohort
 from rascan.features import FEATURE_VERSION
 
 REBUILD = "demo.json no longer fits: run `python -m rascan.acquisition.demo_model`"
 
 
-def count(outcome, changes):
-    return sum(judge(change, demo_model()).outcome == outcome for change in changes)
+def count(outcome, changes, model=None):
+    return sum(judge(change, model or demo_model()).outcome == outcome for change in changes)
+
+
+@pytest.fixture(scope="module")
+def without_repeats():
+    return fit_model(replace(simulated_study(), repeats=()), "site")
 
 
 def test_the_demo_model_was_built_from_todays_features_and_simulator():
@@ -26,11 +33,16 @@ def test_the_demo_model_was_built_from_todays_features_and_simulator():
     assert np.median(np.abs(gaps_in_sd), axis=0).max() < 0.1, REBUILD
 
 
-def test_an_unchanged_joint_placed_again_is_improved_in_under_2_percent_of_500_trials():
+def test_an_unchanged_joint_placed_again_is_improved_in_under_2_percent_of_500_trials(
+    without_repeats,
+):
     changes = placed_again()
-    assert len(changes) == 500
+    assert len(changes) >= 495  # a joint refused three times is no trial
     assert count("improved", changes) < 10
-    assert count("not improved", [Change(each.baseline, each.baseline) for each in changes]) == 500
+    assert count("improved", changes, without_repeats) < 10
+    assert count("not improved", [Change(each.baseline, each.baseline) for each in changes]) == len(
+        changes
+    )
 
 
 @pytest.mark.parametrize(
@@ -38,6 +50,10 @@ def test_an_unchanged_joint_placed_again_is_improved_in_under_2_percent_of_500_t
 )
 def test_real_changes_are_usually_recognised(before, after, outcome):
     assert count(outcome, course(before, after, trials=20)) >= 16
+
+
+def test_a_site_without_repeats_recognises_most_real_improvements(without_repeats):
+    assert count("improved", course(2, 1, trials=20), without_repeats) > 10
 
 
 def test_a_simulated_study_is_seeded_and_its_repeats_are_placed_and_taped_anew():
