@@ -20,8 +20,14 @@ _SCANS = """
     SELECT scans.*, subjects.name AS subject, visits.name AS visit_name, visits.date,
         added.line AS added, later.line AS later, grades.grade, grades.grader,
         ? AND EXISTS (
-            SELECT 1 FROM scans other WHERE other.visit = scans.visit AND status = 'accepted'
-            AND NOT EXISTS (SELECT 1 FROM grades WHERE visit = other.visit AND joint = other.joint)
+            SELECT 1 FROM (
+                SELECT joint FROM scans other WHERE other.visit = scans.visit
+                    AND (status = 'accepted' OR ok AND other.number = scans.number)
+                UNION ALL  -- those that are still to be scanned today
+                SELECT value FROM json_each('["' || replace(visits.joints, ' ', '","') || '"]')
+                WHERE value != '' AND visits.date = date('now', 'localtime')
+            ) due
+            WHERE NOT EXISTS (SELECT 1 FROM grades WHERE visit = scans.visit AND joint = due.joint)
         ) AS hidden
     FROM scans
     JOIN visits ON visits.id = scans.visit

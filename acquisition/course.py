@@ -65,8 +65,8 @@ def course(archive: Archive, subject: str, model: str | None = None) -> Course:
     in_full: list[VisitInFull] = []
     for visit in visits:
         own = tuple(scan for scan in scans if scan.visit == visit.name)
-        if not (own or visit.joints):
-            continue  # all its scans were moved to where they belong
+        if not (own or (visit.joints and visit.date == date.today())):
+            continue  # opened by mistake, or all its scans were moved to where they belong
         accepted = {scan.joint: scan for scan in own if scan.status == "accepted"}
         joints = []
         for joint in dict.fromkeys([*visit.joints, *(scan.joint for scan in own)]):

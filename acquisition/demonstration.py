@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import date, timedelta
 
 from rascan.acquisition.fields import name_key
-from rascan.acquisition.procedures import FULL_CALIBRATION
+from rascan.acquisition.procedures import FULL_CALIBRATION, REPEATS_SCANS
 from rascan.acquisition.requests import CalibrationRequest, ScanRequest
 from rascan.acquisition.station import Station
 from rascan.device.simulated import finger_of
@@ -34,10 +34,12 @@ def fill_clinic(station: Station) -> None:
     """A calibrated station, the treated patient, and others who are due for their follow-up."""
     for step in FULL_CALIBRATION:
         station.calibrate(CalibrationRequest(step=step))
-    treat_patient(station)
+    for _ in range(REPEATS_SCANS):
+        _visit(station, "VOLUNTEER", "repeats", {"R-PIP2": 0})
     for subject, grades in _WAITING.items():
         _baseline(station, subject, grades)
         station.archive.note_subject(subject, _WAITING_NOTE)
+    treat_patient(station)
 
 
 def _baseline(station: Station, subject: str, grades: Mapping[str, int]) -> None:

@@ -42,6 +42,10 @@ class Hardware:
     def is_simulated(self) -> bool:
         return self.camera_settings.driver != "genicam" or self.laser_settings.driver == SIMULATED
 
+    @property
+    def has_simulated_camera(self) -> bool:
+        return self.camera_settings.driver == SIMULATED
+
     @cached_property
     def stage(self) -> "Stage":
         from rascan.acquisition.stage import Stage

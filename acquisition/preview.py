@@ -34,7 +34,7 @@ def glimpses(
 ) -> Iterator[Glimpse]:
     """From a lit beam, following the light with the exposure, until the finger is gone."""
     coach, due_s = Coach(baseline), time.monotonic()
-    while not beam.has_lost_finger:
+    while True:
         better_ms = None
         with closing(beam.lit_frames()) as frames:
             for frame in frames:
@@ -52,5 +52,6 @@ def glimpses(
                 time.sleep(max(due_s - time.monotonic(), 0))
                 if better_ms:
                     break
-        if better_ms:
-            beam.expose(better_ms)
+        if beam.has_lost_finger or not better_ms:
+            return
+        beam.expose(better_ms)

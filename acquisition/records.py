@@ -168,7 +168,7 @@ class Scan(Reading):
     sha256: str
     file: str
     hidden: bool
-    """In a blinded study, until every joint of its visit has a grade."""
+    """In a blinded study, until its joint and every other of its visit has a grade."""
 
     @property
     def label(self) -> Label:

@@ -26,11 +26,10 @@ from rascan.acquisition.requests import (
     ScanRequest,
 )
 from rascan.acquisition.sequence import record_with
-from rascan.acquisition.settings import SIMULATED
 from rascan.core.errors import DeviceError, InputError, RascanError, StorageError
 from rascan.device.lasers.findings import Finding
 
-_NO_FINGER = "The laser was switched off, because no finger was in the beam."
+_NO_FINGER = "The laser was switched off, because no finger could be seen in the beam."
 _STOP_TRIES = 20
 
 
@@ -118,7 +117,7 @@ class Station:
             procedure = Procedure(
                 self.archive, beam, hardware.setup(), hardware.geometry(), request
             )
-            if hardware.camera_settings.driver == SIMULATED:
+            if hardware.has_simulated_camera:
                 hardware.stage.place_target(request.step, procedure.phantom)
             return procedure.run()
 
@@ -184,7 +183,8 @@ class Station:
                     beam, lambda recording: self.archive.measure(recording, setup, basis), baseline
                 ):
                     show(glimpse)
-                self.preview_ended = _NO_FINGER
+                causes = (str(problem) for problem in glimpse.measurement.problems)
+                self.preview_ended = " ".join([_NO_FINGER, *causes])
             except RascanError as error:
                 if not job.stop.is_set():
                     self.preview_ended = str(error)
@@ -231,7 +231,7 @@ class Station:
         return calibrations.basis(setup, hardware.geometry(), hardware.optics.mm_per_px, now)
 
     def _place_simulated(self, label: Label, grade: int | None) -> None:
-        if self.hardware.camera_settings.driver == SIMULATED:
+        if self.hardware.has_simulated_camera:
             catalogue = self.archive.catalogue
             joint = Selection(subject=label.subject, joint=label.joint)
             earlier = list(catalogue.scans(joint)) if catalogue.has_subject(label.subject) else []

@@ -33,7 +33,7 @@ _MAX_FLICKER = 0.2
 NO_LIGHT = Problem(
     ProblemKind.TOO_DARK,
     "Too dark: no glow stands out from the background. Check that the laser is on, that nothing "
-    "covers the joint or the lens, and that the exposure is long enough.",
+    "covers the joint or the lens.",
 )
 NO_FINGER = Problem(
     ProblemKind.NO_FINGER,
@@ -49,7 +49,7 @@ def saturation(top: Top) -> list[Problem]:
         return []
     message = (
         f"Saturated: {top.saturated_share:.0%} of the brightest part is at the sensor's limit. "
-        "Shorten the exposure, or shade the scanner."
+        "Shade the scanner or, if you set the exposure yourself, shorten it."
     )
     return [Problem(ProblemKind.SATURATED, message)]
 
@@ -64,7 +64,7 @@ def darkness(burst: Burst, spot: Spot, peak: float, full_scale: float | None) ->
         return []
     message = (
         f"Too dark: the glow is {max(peak, 0):.3g} counts high, and must be over {least:.3g}. "
-        "Lengthen the exposure, and check that nothing covers the joint."
+        "Check that nothing covers the joint or, if you set the exposure yourself, lengthen it."
     )
     return [Problem(ProblemKind.TOO_DARK, message)]
 

@@ -1,6 +1,8 @@
 """The preview, whose laser is lit only while somebody is there to watch it."""
 
 import time
+from functools import partial
+from itertools import count
 
 from rascan.acquisition.activity import Job
 from rascan.acquisition.preview import Glimpse
@@ -18,13 +20,17 @@ class Live:
         self._station = station
         self._job: Job | None = None
         self._acted_at_s = 0.0
+        self._numbers = count(1)
         self.frames = Broadcast(self._check_attended)
 
-    def arm(self, request: JointRequest) -> None:
+    def arm(self, request: JointRequest) -> int:
+        """Returns the number by which a viewer tells its own preview from a later one."""
         if not self.frames.viewers:
             raise InputError("Nobody would see the preview. Open /api/preview/frames first.")
         self.note_action()
-        self._job = self._station.preview(request, self._show)
+        number = next(self._numbers)
+        self._job = self._station.preview(request, partial(self._show, number))
+        return number
 
     def note_action(self) -> None:
         self._acted_at_s = time.monotonic()
@@ -34,9 +40,9 @@ class Live:
             self._station.preview_ended = why
             job.stop.set()
 
-    def _show(self, glimpse: Glimpse) -> None:
+    def _show(self, number: int, glimpse: Glimpse) -> None:
         self._check_attended()
-        self.frames.publish("frame", live_picture(glimpse))
+        self.frames.publish("frame", live_picture(glimpse) | {"preview": number})
 
     def _check_attended(self) -> None:
         if not self.frames.viewers:

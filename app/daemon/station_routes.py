@@ -22,7 +22,6 @@ from rascan.acquisition.requests import (
     NextScanRequest,
     ScanRequest,
 )
-from rascan.acquisition.settings import SIMULATED
 from rascan.calibration.target import target_svg
 from rascan.core.errors import InputError
 from rascan.core.plain import plain
@@ -84,10 +83,10 @@ def station_routes(service: Service) -> APIRouter:
         """Server-sent `frame` events, while the preview is armed. Watching lights nothing."""
         return service.live.frames.response()
 
-    @router.post("/preview", status_code=204)
-    def arm_preview(request: JointRequest) -> None:
-        """Light the laser for placing this joint. Somebody must be watching the frames."""
-        service.live.arm(request)
+    @router.post("/preview")
+    def arm_preview(request: JointRequest) -> dict[str, int]:
+        """Light the laser to place this joint. Its frames carry the number returned."""
+        return {"preview": service.live.arm(request)}
 
     @router.post("/preview/presence", status_code=204)
     async def note_presence() -> None:
@@ -133,7 +132,7 @@ def station_routes(service: Service) -> APIRouter:
     @router.put("/simulator/fault", status_code=204)
     def set_fault(request: FaultRequest) -> None:
         """For practice: make every simulated finger go wrong in this way, or none."""
-        if station.hardware.camera_settings.driver != SIMULATED:
+        if not station.hardware.has_simulated_camera:
             raise InputError("This station's camera is not simulated.")
         station.hardware.stage.fault = request.fault
 

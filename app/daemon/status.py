@@ -26,6 +26,8 @@ class LaserState:
 class CameraState:
     name: str | None
     fault: str | None
+    simulated: bool
+    practice_fault: str | None
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,12 @@ def status_of(station: Station, archive: ArchiveState) -> Status:
             name_of(laser.info) if laser else None,
             " ".join(light.obstacles) or hardware.laser_fault,
         ),
-        CameraState(name_of(camera.info) if camera else None, hardware.camera_fault),
+        CameraState(
+            name_of(camera.info) if camera else None,
+            hardware.camera_fault,
+            hardware.has_simulated_camera,
+            hardware.stage.fault if camera and hardware.has_simulated_camera else None,
+        ),
         hardware.is_simulated,
         station.archive.settings.study.blinded,
         date.today(),

@@ -173,5 +173,9 @@ def test_a_blinded_study_shows_nothing_until_every_grade_is_in(tmp_path):
         peak = str(followup.result.features["peak"])
         assert BLINDED in everything_shown()
         assert not any(word in everything_shown() for word in (peak, "Judged", "improved"))
+        archive.void(course(archive, "P1").visit("b").scans[1].id, "To be taken again.")
+        assert [scan.hidden for scan in course(archive, "P1").visit("b").scans] == [False, True]
+        archive.open_visit("P1", "b", ("R-PIP2", "L-PIP2"))
+        assert peak not in everything_shown()
         archive.grade("P1", "b", "L-PIP2", 1, "CD")
         assert all(word in everything_shown() for word in (peak, "Judged", "improved"))

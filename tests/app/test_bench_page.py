@@ -37,7 +37,9 @@ def page(browser, daemon):
     page, errors, addresses = browser.new_page(), [], set()
     page.on("pageerror", lambda error: errors.append(error))
     page.on("request", lambda request: addresses.add(request.url))
+    page.clock.install()
     page.goto(daemon.link)
+    page.get_by_label("Operator").fill("AB")
     yield page
     page.close()
     assert errors == []
@@ -59,15 +61,22 @@ def open_visit(page, daemon, subject):
     page.goto(f"{daemon.url}/#visit?subject={subject}&visit={visit['name']}")
 
 
+def pedal(page):
+    page.clock.fast_forward(1100)
+    page.keyboard.press("F9")
+
+
 def verdict(page):
     return page.locator(".verdict h3")
 
 
 def test_a_subject_from_baseline_to_verdict_and_report(page, daemon):
     assert "token" not in page.url
-    page.get_by_label("Operator").fill("AB")
+    page.get_by_label("Operator").clear()
     page.get_by_label("Pseudonym").fill("007")
     press(page, "Add “007”")
+    page.get_by_label("Your name").fill("AB")
+    page.keyboard.press("Enter")
     page.get_by_label("Notes").fill(MARKUP)
     press(page, "Add and start")
     scan(page, "R-PIP2", "65,5")
@@ -78,7 +87,7 @@ def test_a_subject_from_baseline_to_verdict_and_report(page, daemon):
     with Archive(daemon.home) as archive:  # six weeks pass
         archive.correct(baseline["id"], "Test.", visit="week 0")
         archive.date_visit("007", "week 0", date.today() - timedelta(42), "Test.", None)
-    page.get_by_role("link", name="007").click()
+    page.get_by_role("link", name="007", exact=True).click()
     expect(page.get_by_text(MARKUP)).to_be_visible()
     press(page, "today’s visit")
     press(page, "Arm the laser")
@@ -108,7 +117,8 @@ def test_a_refusal_a_reload_the_foot_switch_and_a_restart(page, daemon):
     daemon.api.put("simulator/fault", json={"fault": None})
     page.reload()
     expect(page.get_by_label("Circumference, mm")).to_have_value("60")
-    page.keyboard.press("F9")
+    expect(page.get_by_text("The scan was refused")).to_be_visible()
+    pedal(page)
     expect(page.get_by_role("button", name="R-PIP2, done")).to_be_visible()
     expect(verdict(page)).to_have_text("Baseline stored")
 
@@ -116,9 +126,12 @@ def test_a_refusal_a_reload_the_foot_switch_and_a_restart(page, daemon):
     expect(page.locator("#laser")).to_have_text("Laser unknown")
     daemon.start()
     expect(page.locator("#laser")).to_have_text("Laser off")
-    page.keyboard.press("F9")
+    pedal(page)
+    expect(page.get_by_role("heading", name="L-MCP3")).to_be_visible()
+    assert len(daemon.get("scans", subject="P2")) == 2
+    pedal(page)
     page.get_by_label("A verdict needs the circumference").fill("70")
-    page.keyboard.press("Enter")
+    pedal(page)
     expect(page.get_by_role("link", name="Visit report")).to_be_focused()
     stored = [
         (s["joint"], s["status"], s["circumference_mm"]) for s in daemon.get("scans", subject="P2")
@@ -137,6 +150,27 @@ def test_escape_and_leaving_both_switch_the_preview_off(page, daemon):
         expect(page.locator(".screen.live")).to_be_visible()
         leave()
         wait_until(lambda: daemon.get("status")["laser"]["emission"] == "off")
+
+
+def test_a_second_window_takes_the_preview_over_and_can_end_it(page, daemon):
+    open_visit(page, daemon, "P6")
+    press(page, "Arm the laser")
+    expect(page.locator(".screen.live")).to_be_visible()
+    with daemon.stream("preview/frames"):
+        daemon.post("preview", subject="P7", joint="R-PIP2")
+        expect(page.locator(".screen.live")).to_have_count(0)
+        press(page, "Arm the laser")
+        press(page, "End the preview")
+        wait_until(lambda: daemon.get("status")["laser"]["emission"] == "off")
+
+
+def test_the_visit_on_screen_is_the_one_that_the_api_scans_for(page, daemon):
+    visit = daemon.post("visits", subject="P8")["name"]
+    daemon.post("visits", subject="P9")
+    page.goto(f"{daemon.url}/#visit?subject=P8&visit={visit}")
+    expect(page.get_by_role("link", name="Open: P8")).to_be_visible()
+    assert daemon.post("scans/next", circumference_mm=60)["subject"] == "P8"
+    expect(verdict(page)).to_have_text("Baseline stored")
 
 
 def test_retake_correct_void_and_grade(page, daemon):

@@ -1,8 +1,9 @@
 // One subject over all visits: a row for each joint, a column for each visit.
 
 import { get, send } from "./api.js";
-import { ask, button, field, h, refill, table } from "./dom.js";
-import { operator, place } from "./places.js";
+import { ask, button, field, h, points, refill, svg, table } from "./dom.js";
+import { operator } from "./operator.js";
+import { place } from "./places.js";
 import { startVisit } from "./subjects.js";
 import { changeText, counted, probabilityText, verdictChip } from "./wording.js";
 
@@ -32,11 +33,25 @@ function grid(subject, visits) {
   const headings = latestFirst.map((visit) => h("th",
     h("a", { href: place("visit", { subject, visit: visit.name }) }, visit.name),
     h("div", [visit.name !== visit.date && visit.date, visit.is_baseline && "baseline"].filter(Boolean).join(" · "))));
-  const rows = [...joints].map((joint) => h("tr", h("th", joint), latestFirst.map((visit) => cell(subject, visit, joint))));
+  const rows = [...joints].map((joint) => h("tr", h("th", joint), h("td", trend(visits, joint)), latestFirst.map((visit) => cell(subject, visit, joint))));
   const tools = latestFirst.map((visit) => h("td", visit.scans.length > 0 && h("div.actions",
     h("a.button", { href: place("report", { subject, visit: visit.name }) }, "Report"),
     visit !== visits[0] && button("", visit.set_as_baseline ? "Undo baseline" : "Make baseline", () => setBaseline(subject, visit)))));
-  return h("div.course", table(["Joint", ...headings], [rows, h("tr", h("th"), tools)]));
+  return h("div.course", table(["Joint", "Peak, first to last", ...headings], [rows, h("tr", h("th"), h("td"), tools)]));
+}
+
+/** Against the baseline, which is the grey line; the top edge is twice as bright. */
+function trend(visits, joint) {
+  const marks = visits.flatMap((visit, index) => {
+    const { accepted, comparison } = visit.joints.find((each) => each.joint === joint) ?? {};
+    if (!accepted || (comparison && !comparison.inputs.length)) return [];
+    const doublings = Math.log2(1 + (comparison?.inputs[0].change ?? 0) / 100);
+    const at = [5 + (110 * index) / Math.max(visits.length - 1, 1), 22 - 18 * Math.max(-1, Math.min(1, doublings))];
+    return [{ at, verdict: comparison?.verdict }];
+  });
+  return svg("svg.trend", { viewBox: "0 0 120 44", role: "img", "aria-label": `Peak of ${joint} over the visits` },
+    svg("line", { x2: 120, y1: 22, y2: 22 }), svg("polyline", { points: points(marks.map(({ at }) => at)) }),
+    marks.map(({ at: [cx, cy], verdict }) => svg("circle", { cx, cy, r: 3, "data-verdict": verdict })));
 }
 
 function cell(subject, visit, joint) {
@@ -55,22 +70,24 @@ function cell(subject, visit, joint) {
     h("div.muted", details.filter(Boolean).join(" · "))));
 }
 
-function editNotes(subject, value) {
+async function editNotes(subject, value) {
+  const by = await operator();
   return ask({
     title: `Notes on ${subject}`,
     fields: field("Nothing that identifies the person", { name: "notes", rows: 5, maxlength: 4000, value }),
     confirm: "Save",
-    submit: ({ notes }) => send("subjects", { subject, notes, by: operator() }),
+    submit: ({ notes }) => send("subjects", { subject, notes, by }),
   });
 }
 
-function setBaseline(subject, visit) {
+async function setBaseline(subject, visit) {
+  const by = await operator();
   const is_baseline = !visit.set_as_baseline;
   return ask({
     title: is_baseline ? `Make ${visit.name} the baseline` : `Undo ${visit.name} as a baseline`,
     text: is_baseline ? "Later visits are then compared with this one, as when the drug changes." : "It is then compared with the baseline before it.",
     fields: field("Reason", { name: "reason", required: true }),
     confirm: "Confirm",
-    submit: ({ reason }) => send("baselines", { subject, visit: visit.name, is_baseline, reason, by: operator() }),
+    submit: ({ reason }) => send("baselines", { subject, visit: visit.name, is_baseline, reason, by }),
   });
 }

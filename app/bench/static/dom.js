@@ -58,8 +58,8 @@ export function action(work) {
   };
 }
 
-export function button(selector, label, work) {
-  return h(`button${selector}`, { type: "button", "data-key": label, onclick: action(work) }, label);
+export function button(selector, label, work, key = label) {
+  return h(`button${selector}`, { type: "button", "data-key": key, onclick: action(work) }, label);
 }
 
 export function field(label, attributes) {
@@ -72,10 +72,11 @@ export function field(label, attributes) {
 /** Resolves to what `submit` returns, or to null if cancelled. A failure keeps the form open. */
 export function ask({ title, text, fields, confirm, submit }) {
   return new Promise((resolve) => {
+    let answer;
     const failure = h("p.failure", { role: "alert" });
     const onsubmit = action(async ({ target }) => {
       try {
-        resolve(await submit(Object.fromEntries(new FormData(target))));
+        answer = await submit(Object.fromEntries(new FormData(target)));
         dialog.close();
       } catch (error) {
         fill(failure, error.message);
@@ -85,12 +86,16 @@ export function ask({ title, text, fields, confirm, submit }) {
     const dialog = h("dialog", { "aria-label": title }, h("form", { onsubmit },
       h("h2", title), text && h("p", text), fields, failure,
       h("div.actions", h("button.primary", confirm), cancel)));
+    // Modal to the view only: the browser's own kind would put the stop button out of reach.
+    const [view, focused] = [document.querySelector("main").firstElementChild, document.activeElement];
     dialog.addEventListener("close", () => {
       dialog.remove();
-      resolve(null);
+      view.inert = false;
+      (focused.isConnected ? focused : view.querySelector("[autofocus]"))?.focus({ preventScroll: true });
+      resolve(answer ?? null);
     });
-    document.querySelector("main").append(dialog);
-    // Not modal to the browser, which would put the stop button out of reach.
+    view.after(dialog);
+    view.inert = true;
     dialog.show();
   });
 }

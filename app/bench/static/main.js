@@ -2,7 +2,7 @@
 //
 // A view is `async (parameters, status) => ({element, ...hooks})`. Its hooks are all optional:
 // `move(parameters)` (true if it can show those itself), `refresh()` when records have changed,
-// `status(status)`, `scan(outcome)`, `pedal()` and `leave()`.
+// `status(status)`, `scan(outcome)`, `pedal()`, `enter()` and `leave()`.
 
 import { listen, send } from "./api.js";
 import { courseView } from "./course.js";
@@ -17,6 +17,7 @@ import { visitView } from "./visit.js";
 
 const VIEWS = { course: courseView, grading: gradingView, report: reportView, station: stationView, visit: visitView };
 const PEDAL_KEY = "F9";
+const PEDAL_REST_MS = 1000; // a bounce, or a press to see whether the first one took
 const RETRY_MS = 1000;
 
 const main = document.querySelector("main");
@@ -36,6 +37,7 @@ async function show() {
   }));
   if (address !== location.hash) return;
   view = { name, ...next };
+  view.enter?.();
   fill(main, view.element).scrollTo(0, 0);
   (main.querySelector("[autofocus]") ?? main).focus();
   const section = `#${["grading", "station"].includes(name) ? name : "subjects"}`;
@@ -69,7 +71,15 @@ function stop() {
   send("stop").catch((error) => showMessage(error.message));
 }
 
-const pedal = action(() => view?.pedal?.());
+let pedalledAtMs = -Infinity;
+const pedal = action(async () => {
+  if (Date.now() - pedalledAtMs < PEDAL_REST_MS) return;
+  try {
+    await view?.pedal?.();
+  } finally {
+    pedalledAtMs = Date.now();
+  }
+});
 
 document.getElementById("stop").addEventListener("click", stop);
 addEventListener("keydown", (event) => {
@@ -77,14 +87,12 @@ addEventListener("keydown", (event) => {
   if (event.key === "Escape") {
     if (!dialog || status?.state !== "idle" || status.laser.emission !== "off") stop();
     dialog?.close();
+  } else if (event.repeat && event.key === "Enter") {
+    event.preventDefault(); // a key held down must not work the next view's button too
   } else if (event.key === PEDAL_KEY && !event.repeat && !dialog) {
     pedal(event);
   }
 });
-
-const operator = document.getElementById("operator");
-operator.value = sessionStorage.getItem("operator") ?? "";
-operator.addEventListener("input", () => sessionStorage.setItem("operator", operator.value));
 
 addEventListener("hashchange", show);
 watchStation();

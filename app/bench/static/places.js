@@ -14,7 +14,3 @@ export function currentPlace() {
   const [view, parameters] = location.hash.slice(1).split("?");
   return [view, Object.fromEntries(new URLSearchParams(parameters))];
 }
-
-export function operator() {
-  return document.getElementById("operator").value.trim() || null;
-}

@@ -1,52 +1,48 @@
 // One joint before its scan: arm the preview, place the finger, type the circumference, scan.
 
 import { Unreachable, send } from "./api.js";
-import { action, ask, button, field, fill, h } from "./dom.js";
-import { operator } from "./places.js";
+import { action, button, field, fill, h } from "./dom.js";
+import { operator } from "./operator.js";
+import { place } from "./places.js";
 import { livePreview } from "./preview.js";
-import { jointInWords, millimetres } from "./wording.js";
+import { confirmed, millimetres } from "./tape.js";
+import { jointHeading } from "./wording.js";
+
+const ARM = "Arm the laser for preview";
 
 export function placingPanel({ course, visit, entry, parameters }, onscan) {
-  const { joint, last_circumference_mm: lastMm, plausible_mm: plausibleMm } = entry;
+  const { joint, last_circumference_mm: lastMm } = entry;
   const where = { subject: course.subject.name, visit: visit.name, joint };
+  const earlier = visit.scans.filter((scan) => scan.joint === joint);
   const draftKey = JSON.stringify(where);
-  const preview = livePreview(entry.baseline);
+  const preview = livePreview(entry.baseline, (isArmed) => fill(arm, isArmed ? "End the preview" : ARM));
   const notice = h("div", { role: "alert" });
+  let tapedMm = earlier.findLast((scan) => scan.status !== "void")?.circumference_mm;
   const tape = field("Circumference, mm", {
-    inputmode: "decimal", autofocus: true, maxlength: 9,
-    value: visit.scans.findLast((scan) => scan.joint === joint && scan.status !== "void")?.circumference_mm ?? sessionStorage.getItem(draftKey),
+    inputmode: "decimal", maxlength: 9, value: sessionStorage.getItem(draftKey) ?? tapedMm,
     oninput: ({ target }) => sessionStorage.setItem(draftKey, target.value),
+    onfocus: ({ target }) => target.select(),
   });
   const input = tape.querySelector("input");
-  let confirmedMm = null;
   // Kept until the station has answered, so that trying again cannot store a second scan.
   let requestId = null;
 
-  async function circumference() {
-    const typedMm = millimetres(input.value);
-    const isPlausible = !plausibleMm || (plausibleMm[0] <= typedMm && typedMm <= plausibleMm[1]);
-    if (typedMm === null || isPlausible || typedMm === confirmedMm) return { mm: typedMm };
-    return ask({
-      title: "Measure once more",
-      text: `${joint} was ${lastMm} mm last time, and you typed ${typedMm} mm. Check the joint and the tape.`,
-      fields: field("Circumference again, mm", { name: "mm", inputmode: "decimal", required: true }),
-      confirm: "Scan with this",
-      submit: ({ mm }) => ({ mm: (input.value = confirmedMm = millimetres(mm)) }),
-    });
-  }
-
   async function scan() {
-    const taped = await circumference();
-    if (!taped) return;
+    let circumference_mm = millimetres(input.value);
+    if (circumference_mm !== null && circumference_mm !== tapedMm) {
+      circumference_mm = await confirmed(circumference_mm, entry);
+      if (circumference_mm === null) return;
+      input.value = tapedMm = circumference_mm;
+    }
+    const { retakes, reason } = parameters;
+    const request = { ...where, circumference_mm, operator: await operator(), retakes, reason };
     fill(notice);
     requestId ??= crypto.randomUUID();
-    const { retakes, reason } = parameters;
     try {
-      const outcome = await send("scans", { ...where, circumference_mm: taped.mm, operator: operator(), request_id: requestId, retakes, reason });
+      const outcome = await send("scans", { ...request, request_id: requestId });
       requestId = null;
-      if (!outcome.ok) return refuse(outcome);
       sessionStorage.removeItem(draftKey);
-      await onscan(outcome);
+      await (outcome.ok ? onscan(outcome) : refuse(outcome));
     } catch (error) {
       if (!(error instanceof Unreachable)) requestId = null;
       throw error;
@@ -62,25 +58,29 @@ export function placingPanel({ course, visit, entry, parameters }, onscan) {
     input.focus();
     throw new Error("Type the joint’s circumference first.");
   });
-  const arm = button("", "Arm the laser for preview", async () => {
-    if (preview.isArmed()) return preview.disarm();
+  const arm = button("", ARM, async () => {
+    if (preview.isArmed()) return preview.end();
     await preview.arm(where);
     input.focus();
   });
   const submit = h("button.primary", "Scan ", h("kbd", "F9"));
+  // With the field filled in, a stray Enter there would fire the laser.
+  const heading = jointHeading(where.subject, joint);
+  Object.assign(input.value ? heading : input, { autofocus: true, tabIndex: input.value ? -1 : 0 });
+  if (earlier.at(-1)?.status === "refused") refuse(earlier.at(-1));
   const purpose = parameters.retakes ? "Retake" : entry.accepted && "Repeat";
   return {
     element: [
-      h("div.heading", h("h2", joint, h("span.muted", jointInWords(joint))), purpose && h("span.chip", purpose)),
+      h("div.heading", heading, purpose && h("span.chip", purpose)),
       h("div.placing", preview.picture, h("form", { onsubmit },
-        preview.guidance, notice, arm, tape, lastMm && h("p.muted", `Last time: ${lastMm} mm`), submit, preview.meters)),
+        preview.guidance, notice, arm, tape, lastMm && h("p.muted", `Last time: ${lastMm} mm`), submit, preview.meters,
+        earlier.length > 0 && h("a.muted", { href: place("visit", { ...where, scan: earlier.at(-1).id }) }, "This joint’s earlier scans today"))),
     ],
     refuse,
-    pedal: scan,
+    scan,
     leave: preview.disarm,
     status(status) {
       preview.status(status);
-      arm.textContent = preview.isArmed() ? "End the preview" : "Arm the laser for preview";
       submit.disabled = arm.disabled = !["idle", "previewing"].includes(status.state);
     },
   };

@@ -8,7 +8,7 @@ import { signed } from "./wording.js";
 const AT_REST = "Put the finger in the rest";
 const PRESENCE_MS = 5000;
 
-export function livePreview(baselineId) {
+export function livePreview(baselineId, onarmed) {
   const image = h("img", { alt: "Live image" });
   const line = svg("polyline.line");
   const curve = svg("polyline.now");
@@ -25,6 +25,7 @@ export function livePreview(baselineId) {
   const [exposure, saturation] = [h("dd", "–"), h("dd", "–")];
   let spotAt = null;
   let stream = null;
+  let ownNumber = null;
   let wasPreviewing = false;
   let toldAtMs = 0;
 
@@ -40,6 +41,8 @@ export function livePreview(baselineId) {
   }
 
   function show(frame) {
+    if (ownNumber === null || frame.preview < ownNumber) return;
+    if (frame.preview > ownNumber) return disarm(); // another window has armed it for its own joint
     const { line_y: y, offset_mm: mm } = frame;
     image.src = frame.image;
     screen.classList.add("live");
@@ -72,7 +75,9 @@ export function livePreview(baselineId) {
       await new Promise((open, fail) => {
         listen("preview/frames", { open, frame: show }, stream).then(open, fail).finally(() => stream?.signal === signal && disarm());
       });
-      if (!signal.aborted) await send("preview", where);
+      if (signal.aborted) return;
+      ownNumber = (await send("preview", where)).preview;
+      onarmed(!signal.aborted);
     } catch (error) {
       disarm();
       throw error;
@@ -82,7 +87,8 @@ export function livePreview(baselineId) {
   // Leaving the stream is what switches the laser off, so it cannot be forgotten or get lost.
   function disarm() {
     stream?.abort();
-    stream = null;
+    stream = ownNumber = null;
+    onarmed(false);
     screen.classList.remove("live");
     for (const drawn of [line, curve]) drawn.setAttribute("points", "");
     mark.setAttribute("d", "");
@@ -92,6 +98,7 @@ export function livePreview(baselineId) {
   }
 
   function status({ state, laser, preview_ended: whyEnded }) {
+    // A preview that fails at once can begin and end between two states.
     if (stream && state === "idle" && (wasPreviewing || whyEnded)) {
       disarm();
       fill(offset, whyEnded);
@@ -110,6 +117,7 @@ export function livePreview(baselineId) {
     meters: h("dl.meters", h("dt", "Brightness"), h("dd", level), h("dt", "Exposure"), exposure, h("dt", "Saturation"), saturation),
     isArmed: () => stream !== null,
     arm,
+    end: () => send("preview", {}, "DELETE").finally(disarm),
     disarm,
     status,
   };

@@ -6,6 +6,10 @@ import { place } from "./places.js";
 
 export async function reportView({ subject, visit }) {
   const page = h("iframe", { title: "Visit report", sandbox: "allow-same-origin allow-modals", srcdoc: await get("report", { subject, visit }) });
+  // The frame keeps its keys to itself, and Esc must always stop the laser.
+  page.addEventListener("load", () => page.contentWindow.addEventListener("keydown", ({ key }) => {
+    if (key === "Escape") dispatchEvent(new KeyboardEvent("keydown", { key }));
+  }));
   const print = button(".primary", "Print", () => page.contentWindow.print());
   print.autofocus = true;
   return {

@@ -5,9 +5,22 @@ import { get } from "./api.js";
 import { curvePoints, unitSquare } from "./curves.js";
 import { action, button, fill, h, svg, table } from "./dom.js";
 import { place } from "./places.js";
-import { changeText, counted, figure, jointInWords, probabilityText } from "./wording.js";
+import { isPlausible } from "./tape.js";
+import { changeText, counted, figure, jointHeading, probabilityText } from "./wording.js";
 
 const FULL_BAR = 4; // in units of what repeats differ by
+const MEANINGS = {
+  peak: "The light at the top of the curve, per ms and mW",
+  curvature: "How sharp the top is",
+  area: "All the light along the line",
+  offset: "From the top of the curve to its centre of gravity",
+  width: "The curve’s standard deviation",
+  skewness: "How lopsided it is",
+  kurtosis: "How heavy its tails are; 3 for a Gaussian",
+  moment5: "Lopsidedness, further out",
+  moment6: "Tails, further out",
+  circumference: "The joint’s circumference",
+};
 
 export function resultPanel(context, scan) {
   const { course, visit, entry, parameters, open, isToday } = context;
@@ -21,18 +34,22 @@ export function resultPanel(context, scan) {
     ? button(".primary", `Next: ${visit.next_joint}`, () => open(visit.next_joint))
     : h("a.button.primary", { href: place("report", { subject: scan.subject, visit: visit.name }) }, "Visit report");
   const lacksTape = scan.ok && scan.status !== "void" && scan.circumference_mm === null;
-  next.autofocus = !lacksTape;
+  const tape = lacksTape ? circumferenceForm(scan, entry) : null;
+  next.autofocus = !tape;
   const siblings = visit.scans.filter(({ joint }) => joint === scan.joint);
   return {
     element: [
-      h("div.heading", h("h2", scan.joint, h("span.muted", jointInWords(scan.joint))), h("div.actions", amendments(context, scan), next)),
-      lacksTape && circumferenceForm(scan),
+      h("div.heading", jointHeading(scan.subject, scan.joint), h("div.actions", amendments(context, scan), next)),
+      tape?.element,
+      scan.circumference_mm && !isPlausible(scan.circumference_mm, entry)
+        && h("p.notice", `The circumference is ${scan.circumference_mm} mm, and was ${entry.last_circumference_mm} mm last time. Correct it if that is a slip.`),
       body,
       h("div.actions.record",
         earlier.length > 1 && chooser("Compare with", earlier, baseline?.id, (each) => each.visit, (against) => open(scan.joint, { scan: scan.id, against })),
         siblings.length > 1 && chooser("Scan", siblings, scan.id, (each, index) => `${index + 1}: ${each.status}`, (id) => open(scan.joint, { scan: id }))),
       trail(scan),
     ],
+    tape,
   };
 }
 
@@ -41,7 +58,7 @@ async function fillBody(body, scan, baseline) {
   const pictures = h("div.pictures");
   const isHidden = scan.ok && (scan.hidden || baseline?.hidden);
   fill(body, banner(scan, baseline, comparison),
-    !isHidden && h("div.result", pictures, comparison?.inputs?.length ? changes(comparison) : values(scan)));
+    !isHidden && h("div.result", pictures, comparison?.inputs?.length ? changes(comparison, scan) : values(scan)));
   if (isHidden) return;
   const against = comparison?.change ? baseline : null;
   const drawn = await get(`scans/${scan.id}/pictures`, { baseline: against?.id });
@@ -67,7 +84,7 @@ function banner(scan, baseline, comparison) {
   if (!scan.ok) return box("withheld", "Refused", scan.problems);
   if (!comparison) {
     const why = scan.hidden ? "The study is blinded: the result is hidden until the visit is graded." : "Later visits will be compared with this joint’s accepted scan.";
-    return box("baseline", "Baseline stored", [why, marks.filter(Boolean).join(" ")]);
+    return box("baseline", scan.status === "repeat" ? "Repeat stored" : "Baseline stored", [why, marks.filter(Boolean).join(" ")]);
   }
   const { verdict, probability, reason, drivers, withheld, cautions, model, interval_days } = comparison;
   const interval = `Against ${baseline.visit}, ${counted(interval_days, "day")} before.`;
@@ -81,10 +98,10 @@ function banner(scan, baseline, comparison) {
   ], h("p", `${probabilityText(probability)} probability of improvement`));
 }
 
-function changes({ inputs, repeats }) {
-  const rows = inputs.map((row) => h("tr", h("th", row.name), h("td.number", figure(row.baseline)), h("td.number", figure(row.followup)),
+function changes({ inputs, repeats }, scan) {
+  const rows = inputs.map((row) => h("tr", featureHeading(row.name, scan), h("td.number.value", figure(row.baseline)), h("td.number.value", figure(row.followup)),
     h(row.detectable ? "td.number.detectable" : "td.number", changeText(row)), repeats && h("td", bar(row))));
-  const headings = ["Feature", ...["Before", "Now", "Change"].map((text) => h("th.number", text)), ...(repeats ? ["Against repeats"] : [])];
+  const headings = ["Feature", h("th.number.value", "Before"), h("th.number.value", "Now"), h("th.number", "Change"), ...(repeats ? ["Repeats"] : [])];
   return h("div", table(headings, rows), h("p.muted", repeats
     ? `The grey band holds what this station’s ${repeats} repeat scans differ by.`
     : "Repeatability: not yet measured. The Station page has the guided series."));
@@ -98,9 +115,15 @@ function bar({ change, smallest_detectable: limit, detectable, in_percent }) {
     svg(detectable ? "circle.detectable" : "circle", { cx: x, r: 0.36 }));
 }
 
-function values({ features, circumference_mm }) {
+function featureHeading(name, { length_unit }) {
+  const unit = { offset: length_unit, width: length_unit, circumference: "mm" }[name];
+  return h("th", { title: MEANINGS[name] }, name === "circumference" ? "tape" : name, unit && h("span.muted", `\u00a0${unit}`));
+}
+
+function values(scan) {
+  const { features, circumference_mm } = scan;
   const known = Object.entries({ ...features, circumference: features && circumference_mm }).filter(([, value]) => value != null);
-  return known.length > 0 && table(["Feature", h("th.number", "Value")], known.map(([name, value]) => h("tr", h("th", name), h("td.number", figure(value)))));
+  return known.length > 0 && table(["Feature", h("th.number", "Value")], known.map(([name, value]) => h("tr", featureHeading(name, scan), h("td.number", figure(value)))));
 }
 
 function chooser(label, scans, chosenId, nameOf, choose) {

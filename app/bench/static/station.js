@@ -2,14 +2,15 @@
 
 import { get, send } from "./api.js";
 import { action, ask, button, field, fill, h, refill } from "./dom.js";
-import { operator } from "./places.js";
+import { operator } from "./operator.js";
 import { light } from "./statusbar.js";
-import { counted, millimetres } from "./wording.js";
+import { neededMillimetres } from "./tape.js";
+import { counted } from "./wording.js";
 
 const TITLES = { dark: "Dark and bad pixels", flat: "Flat field", linearity: "Linearity", scale: "Scale", reference: "Reference phantom" };
 const FAULTS = ["saturated", "too dark", "no finger", "cut off", "not one bell", "light leak", "movement"];
 
-export async function stationView(_, { camera, simulated }) {
+export async function stationView(_, { camera }) {
   let known = await get("calibration");
   const instruction = (step) => known.steps.find((each) => each.step === step).instruction;
   const said = {};
@@ -18,9 +19,10 @@ export async function stationView(_, { camera, simulated }) {
   let series = null;
 
   async function run(step, more = {}) {
+    const request = { step, operator: await operator(), ...more };
     said[step] = light("working", "Measuring…");
     draw();
-    const { passed, message } = await send("calibration", { step, operator: operator(), ...more })
+    const { passed, message } = await send("calibration", request)
       .catch((error) => ({ passed: false, message: error.message }));
     said[step] = light(passed ? "ok" : "failure", message);
     if (passed && step === current) {
@@ -33,7 +35,7 @@ export async function stationView(_, { camera, simulated }) {
   function stepRow(step) {
     const isDone = Boolean(known.calibration?.[step]);
     const ruler = step === "scale" && field("Its ruler as printed, mm", { inputmode: "decimal", value: 100 });
-    const measure = () => run(step, ruler ? { ruler_mm: millimetres(ruler.querySelector("input").value) } : {});
+    const measure = () => run(step, ruler ? { ruler_mm: neededMillimetres(ruler.querySelector("input").value) } : {});
     const redo = h("button.quiet", { "aria-label": `Redo ${step}`, onclick: action(() => {
       if (step === "reference") return replaceReference();
       current = step;
@@ -42,44 +44,46 @@ export async function stationView(_, { camera, simulated }) {
     return h("li", { "data-done": isDone, "aria-current": step === current && "step" },
       h("div.heading", h("strong", TITLES[step]), step !== current && isDone && redo),
       step === current && [h("p", instruction(step)),
-        h("div.inline", ruler, ruler && button("", "Get the target", saveTarget), button(".primary", "Measure", measure))],
+        h("div.inline", ruler, ruler && button("", "Get the target", saveTarget), button(".primary", "Measure", measure, step))],
       h("p", { role: "status" }, said[step]));
   }
 
-  function replaceReference() {
-    return ask({
+  async function replaceReference() {
+    const answer = await ask({
       title: "Start a new reference?",
       text: `No later scan can then be compared with an earlier one. After a change of phantom, laser or camera, bridge instead. ${instruction("reference")}`,
       fields: field("Name on the phantom", { name: "phantom", required: true }),
       confirm: "Start anew",
-      submit: ({ phantom }) => void run("reference", { phantom, anew: true }),
+      submit: ({ phantom }) => ({ phantom, anew: true }),
     });
+    if (answer) await run("reference", answer);
   }
 
-  function bridge() {
-    return ask({
+  async function bridge() {
+    const answer = await ask({
       title: "Bridge to a new phantom, laser or camera",
       text: instruction("bridge"),
       fields: field("Name on the new phantom, if that is what changed", { name: "phantom" }),
       confirm: "Measure",
-      submit: ({ phantom }) => void run("bridge", { phantom: phantom || null }),
+      submit: ({ phantom }) => ({ phantom: phantom || null }),
     });
+    if (answer) await run("bridge", answer);
   }
 
   async function beginSeries() {
     series = await ask({
       title: "Whose finger?",
-      text: "The scans are stored under this pseudonym, in today’s visit.",
+      text: "The scans are stored in today’s visit of this pseudonym, which is added if it is new.",
       fields: [field("Subject", { name: "subject", required: true }), field("Joint", { name: "joint", required: true, value: "R-PIP2" }),
         field("Circumference, mm", { name: "mm", inputmode: "decimal", required: true })],
       confirm: "Begin",
-      submit: ({ mm, ...where }) => ({ request: { ...where, circumference_mm: millimetres(mm) }, good: 0 }),
+      submit: ({ mm, ...where }) => ({ request: { ...where, circumference_mm: neededMillimetres(mm) }, good: 0 }),
     });
     draw();
   }
 
   async function repeat() {
-    const { ok, problems } = await send("scans", { ...series.request, operator: operator() });
+    const { ok, problems } = await send("scans", { ...series.request, operator: await operator() });
     series.good += ok;
     said.repeats = !ok && light("failure", problems.join(" "));
     if (series.good === known.repeats_scans) series = null;
@@ -95,8 +99,8 @@ export async function stationView(_, { camera, simulated }) {
     refill(guided, h("h2", "Calibration", known.calibration && h("span.muted", `version ${known.calibration.version}, ${known.calibration.created_at.slice(0, 10)}`)),
       h("ol.steps", known.full.map(stepRow)));
     refill(repeats, h("h2", "Repeatability", h("span.muted", known.repeats_so_far ? `from ${counted(known.repeats_so_far, "repeat")}` : "not yet measured")),
-      h("p", series ? `Scan ${series.good + 1} of ${known.repeats_scans}. ${known.repeats_instruction}` : `One finger, scanned ${known.repeats_scans} times, shows how large a change must be to count.`),
-      h("div.actions", series ? [button(".primary", "Scan", repeat), button("", "End the series", () => ((series = null), draw()))] : button("", "Begin a series", beginSeries)),
+      h("p", series ? `Scan ${series.good + 1} of ${known.repeats_scans}, of ${series.request.joint} of ${series.request.subject}. ${known.repeats_instruction}` : `One finger, scanned ${known.repeats_scans} times, shows how large a change must be to count.`),
+      h("div.actions", series ? [button(".primary", "Scan", repeat, series.good + 1), button("", "End the series", () => ((series = null), draw()))] : button("", "Begin a series", beginSeries)),
       h("p", { role: "status" }, said.repeats));
   }
 
@@ -106,8 +110,7 @@ export async function stationView(_, { camera, simulated }) {
   }
 
   draw();
-  const isPractice = simulated && camera.name?.startsWith("Simulated");
-  return { element: h("div.station", daily, guided, repeats, selfTest(isPractice)), pedal: () => series && repeat() };
+  return { element: h("div.station", daily, guided, repeats, selfTest(camera)), pedal: () => series && repeat() };
 }
 
 async function saveTarget() {
@@ -115,14 +118,14 @@ async function saveTarget() {
   h("a", { href, download: "scale-target.svg" }).click();
 }
 
-function selfTest(isPractice) {
+function selfTest({ simulated, practice_fault }) {
   const findings = h("div", { role: "status" });
   const check = async () => fill(findings, (await send("doctor"))
     .map(({ level, subject, text, advice }) => h("p", light(level, [h("strong", `${subject}: `), `${text} ${advice}`]))));
   const onchange = action(({ target }) => send("simulator/fault", { fault: target.value || null }, "PUT"));
   return h("section.card", h("h2", "Self-test"), h("p", "Checks each part. The laser stays off."),
     h("div.actions", button("", "Check the station", check),
-      isPractice && h("label", "Practise a fault ", h("select", { onchange },
-        h("option", { disabled: true, selected: true }, "choose…"), h("option", { value: "" }, "none"), FAULTS.map((fault) => h("option", fault))))),
+      simulated && h("label", "Practise a fault ", h("select", { onchange },
+        h("option", { value: "" }, "none"), FAULTS.map((fault) => h("option", { selected: fault === practice_fault }, fault))))),
     findings);
 }

@@ -17,13 +17,13 @@ export function showStatus({ laser, camera, archive, simulated, blinded }) {
   ]);
   const visit = archive.open_visit;
   refill(document.getElementById("health"),
-    simulated && h("strong.simulated", "Simulated rig"),
+    simulated && h("strong.simulated", camera.practice_fault ? `Simulated rig: ${camera.practice_fault}` : "Simulated rig"),
     light(camera.name && !camera.fault ? "ok" : "failure", "Camera", camera.name),
     light(laser.name && !laser.fault ? "ok" : "failure", "Laser", laser.name),
     calibrationLights(archive.calibration),
     archive.disk_free_gb != null && light(archive.disk_is_low ? "failure" : "ok", `${archive.disk_free_gb} GB free`),
     blinded && h("span", "Blinded study"),
-    visit && h("a", { href: place("visit", { subject: visit.subject, visit: visit.name }), "data-key": "visit" }, "Open visit"),
+    visit && h("a", { href: place("visit", { subject: visit.subject, visit: visit.name }), "data-key": "visit" }, `Open: ${visit.subject}`),
     h("span.research", "For research only"));
 }
 

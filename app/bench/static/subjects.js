@@ -2,7 +2,8 @@
 
 import { get, send } from "./api.js";
 import { action, ask, button, field, h, refill, showMessage } from "./dom.js";
-import { go, operator, place } from "./places.js";
+import { operator } from "./operator.js";
+import { go, place } from "./places.js";
 
 export async function subjectsView() {
   const search = h("input.search", {
@@ -40,17 +41,18 @@ function row({ name, notes, last_visit }) {
 }
 
 async function add(subject) {
+  const by = await operator();
   const added = await ask({
     title: `Add ${subject}`,
     text: "Use a pseudonym, and write nothing in the notes that identifies the person.",
     fields: field("Notes", { name: "notes", rows: 3, maxlength: 4000 }),
     confirm: "Add and start the visit",
-    submit: ({ notes }) => send("subjects", { subject, notes: notes || null, by: operator() }),
+    submit: ({ notes }) => send("subjects", { subject, notes: notes || null, by }),
   });
   if (added) await startVisit(added.name);
 }
 
 export async function startVisit(subject) {
-  const visit = await send("visits", { subject, by: operator() });
+  const visit = await send("visits", { subject, by: await operator() });
   go("visit", { subject: visit.subject, visit: visit.name });
 }

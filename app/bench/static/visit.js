@@ -3,7 +3,8 @@
 import { get, send } from "./api.js";
 import { action, button, fill, h, refill, showMessage } from "./dom.js";
 import { hands, legend } from "./hands.js";
-import { go, operator, place } from "./places.js";
+import { operator } from "./operator.js";
+import { go, place } from "./places.js";
 import { placingPanel } from "./placing.js";
 import { resultPanel } from "./result.js";
 import { verdictChip } from "./wording.js";
@@ -14,11 +15,11 @@ export async function visitView(parameters, status) {
   const stage = h("section.card");
   let course, visit, panel, panelKey;
   let isChoosing = false;
+  let hasLeft = false;
 
   const isToday = () => visit.date === status.today;
   const open = (joint, more = {}) => go("visit", { subject, visit: name, joint, ...more });
   const entryOf = (joint) => visit.joints.find((each) => each.joint === joint);
-  const selected = () => parameters.joint ?? (isToday() && visit.next_joint || visit.joints[0]?.joint);
   const stateOf = (joint) => entryOf(joint) && (entryOf(joint).accepted ? "done" : joint === visit.next_joint ? "next" : "due");
 
   async function load() {
@@ -32,7 +33,7 @@ export async function visitView(parameters, status) {
     const others = joints.filter((each) => each !== joint);
     if (visit.scans.some((scan) => scan.joint === joint)) throw new Error(`${joint} has been scanned, and stays in the visit.`);
     if (!others.length) throw new Error("A visit needs at least one joint.");
-    await send("visits", { subject, visit: name, joints: entryOf(joint) ? others : [...joints, joint], by: operator() });
+    await send("visits", { subject, visit: name, joints: entryOf(joint) ? others : [...joints, joint], by: await operator() });
     await refresh();
   }
 
@@ -43,7 +44,7 @@ export async function visitView(parameters, status) {
       h("h1", h("a", { href: place("course", { subject }) }, course.subject.name)),
       h("p.muted", [visit.is_baseline ? "Baseline" : "Follow-up", name !== visit.date && name, visit.date,
         `${done.length} of ${visit.joints.length} done`].filter(Boolean).join(" · ")),
-      hands({ stateOf, selected: !isChoosing && selected(), offerAll: isChoosing, onpick }),
+      hands({ stateOf, selected: !isChoosing && parameters.joint, offerAll: isChoosing, onpick }),
       isChoosing ? h("p.legend", "Pick a joint to add it or take it out.") : legend(),
       h("div.actions",
         isToday() && button(isChoosing ? ".primary" : "", isChoosing ? "Done choosing" : "Choose joints", () => {
@@ -51,12 +52,24 @@ export async function visitView(parameters, status) {
           drawSide();
         }),
         done.length > 0 && h("a.button", { href: place("report", { subject, visit: name }) }, "Report")),
-      h("ul.tally", done.filter((each) => each.comparison).map(({ joint, comparison }) =>
-        h("li", h("a", { href: place("visit", { subject, visit: name, joint }), "data-key": `tally ${joint}` }, joint, verdictChip(comparison))))));
+      h("ul.tally", done.map(tallyRow)));
+  }
+
+  function tallyRow({ joint, accepted, comparison }) {
+    const lacksTape = visit.scans.find(({ id }) => id === accepted).circumference_mm === null;
+    const chip = lacksTape ? h("span.chip.lacking", "needs the tape") : comparison && verdictChip(comparison);
+    return chip && h("li", h("a", { href: place("visit", { subject, visit: name, joint }), "data-key": `tally ${joint}` }, joint, chip));
+  }
+
+  /** So that a foot switch that calls the API scans for the subject who is on the screen. */
+  function bringToBench() {
+    const atBench = status.archive.open_visit;
+    if (atBench?.subject === course.subject.name && atBench.name === name) return;
+    send("visits", { subject, visit: name, joints: visit.joints.map(({ joint }) => joint) }).catch((error) => showMessage(error.message));
   }
 
   function drawStage() {
-    const entry = entryOf(selected()) ?? visit.joints[0];
+    const entry = entryOf(parameters.joint);
     const scanId = parameters.again || parameters.retakes ? null : (parameters.scan ?? entry.accepted);
     const scan = visit.scans.find(({ id, joint }) => id === scanId && joint === entry.joint);
     // Built anew only when what it shows has changed, so that typing and preview go on.
@@ -67,6 +80,7 @@ export async function visitView(parameters, status) {
     if (scan) panel = resultPanel(context, scan);
     else if (isToday()) panel = placingPanel(context, showOutcome);
     else panel = { element: h("p.muted", `${entry.joint} has no accepted scan at this visit.`) };
+    if (panel.scan) bringToBench();
     panelKey = key;
     fill(stage, panel.element);
     if (!isChoosing && !document.querySelector("dialog")) stage.querySelector("[autofocus]")?.focus({ preventScroll: true });
@@ -74,6 +88,12 @@ export async function visitView(parameters, status) {
   }
 
   function draw() {
+    if (hasLeft) return;
+    if (!entryOf(parameters.joint)) {
+      // Pinned in the address, so that the joint never changes under the operator's hands.
+      parameters = { subject, visit: name, joint: (isToday() && visit.next_joint) || visit.joints[0].joint };
+      history.replaceState(null, "", place("visit", parameters));
+    }
     drawSide();
     drawStage();
   }
@@ -83,17 +103,21 @@ export async function visitView(parameters, status) {
     draw();
   }
 
-  async function showOutcome({ id, joint, ok, visit: ofVisit, subject: ofSubject }) {
-    if (!ok || ofVisit !== name || ofSubject !== course.subject.name) return;
+  async function showOutcome({ id, joint }) {
     await load();
-    open(joint, { scan: id });
+    // In place of the placing view, so that Back does not lead to the same scan again.
+    if (!hasLeft) location.replace(place("visit", { subject, visit: name, joint, scan: id }));
   }
 
-  await refresh();
+  await load();
   return {
     element: h("div.visit", side, stage),
     refresh,
-    leave: () => panel.leave?.(),
+    enter: draw,
+    leave() {
+      hasLeft = true;
+      panel.leave?.();
+    },
     move(next) {
       if (next.subject !== subject || next.visit !== name) return false;
       parameters = next;
@@ -105,20 +129,19 @@ export async function visitView(parameters, status) {
       panel.status?.(now);
     },
     scan(outcome) {
-      if (outcome.subject === course.subject.name && outcome.visit === name && !outcome.ok) {
-        if (panel.refuse) panel.refuse(outcome);
-        else showMessage(`${outcome.joint} was refused. ${outcome.problems.join(" ")}`);
-      }
-      if (!document.querySelector("dialog")) showOutcome(outcome).catch((error) => showMessage(error.message));
+      const { joint, ok, problems } = outcome;
+      if (outcome.subject !== course.subject.name || outcome.visit !== name) showMessage(`${joint} was just scanned for ${outcome.subject}, who is not the subject on this screen.`);
+      else if (!ok && panel.refuse && joint === parameters.joint) panel.refuse(outcome);
+      else if (!ok) showMessage(`${joint} was refused. ${problems.join(" ")}`);
+      else if (!document.querySelector("dialog")) showOutcome(outcome).catch((error) => showMessage(error.message));
     },
+    // One press never both moves on and scans: the finger has to be changed in between.
     async pedal() {
-      if (!panel.pedal && isToday() && visit.next_joint) {
-        parameters = { subject, visit: name, joint: visit.next_joint };
-        history.pushState(null, "", place("visit", parameters));
-        draw();
-      }
-      if (!panel.pedal) throw new Error("No joint is due in this visit.");
-      await panel.pedal();
+      if (isChoosing) throw new Error("Finish choosing the joints first.");
+      if (panel.scan) return panel.scan();
+      if (panel.tape?.isFilled()) return panel.tape.submit();
+      if (!(isToday() && visit.next_joint)) throw new Error("No joint is due in this visit.");
+      open(visit.next_joint);
     },
   };
 }

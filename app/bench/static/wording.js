@@ -1,4 +1,4 @@
-// Numbers and names as the operator reads and types them.
+// Numbers and names as the operator reads them.
 
 import { h } from "./dom.js";
 
@@ -8,6 +8,10 @@ const KINDS = { MCP: "knuckle", PIP: "middle joint", DIP: "end joint" };
 export function jointInWords(joint) {
   const kind = joint.endsWith("PIP1") ? KINDS.DIP : KINDS[joint.slice(2, 5)];
   return `${joint[0] === "R" ? "Right" : "Left"} ${FINGERS[joint[5] - 1]}, ${kind}`;
+}
+
+export function jointHeading(subject, joint) {
+  return h("h2", joint, h("span.muted", `${jointInWords(joint)} · ${subject}`));
 }
 
 export function signed(value, digits) {
@@ -34,11 +38,4 @@ export function counted(count, thing) {
 export function verdictChip(comparison) {
   const verdict = comparison.verdict ?? "withheld";
   return h("span.chip", { "data-verdict": verdict }, verdict);
-}
-
-/** Null if nothing was typed. A decimal comma is as good as a point. */
-export function millimetres(typed) {
-  const text = typed.trim().replace(",", ".").replace(/\s*mm$/i, "");
-  if (!/^\d*\.?\d*$/.test(text) || text === ".") throw new Error(`“${typed}” is not a length in mm.`);
-  return text ? Number(text) : null;
 }

@@ -1,0 +1,32 @@
+// The circumference as typed, and a second look at one that is far from last time's.
+
+import { ask, field } from "./dom.js";
+
+/** Null if nothing was typed. A decimal comma is as good as a point. */
+export function millimetres(typed) {
+  const text = typed.trim().replace(",", ".").replace(/\s*mm$/i, "");
+  if (!/^\d*\.?\d*$/.test(text) || text === ".") throw new Error(`“${typed}” is not a length in mm.`);
+  return text ? Number(text) : null;
+}
+
+export function neededMillimetres(typed) {
+  const mm = millimetres(typed);
+  if (mm === null) throw new Error("Type the length in mm.");
+  return mm;
+}
+
+export function isPlausible(mm, { plausible_mm: range }) {
+  return !range || (range[0] <= mm && mm <= range[1]);
+}
+
+/** Resolves to the circumference to use, or to null if the operator thinks better of it. */
+export async function confirmed(mm, entry) {
+  if (isPlausible(mm, entry)) return mm;
+  return ask({
+    title: "Measure once more",
+    text: `${entry.joint} was ${entry.last_circumference_mm} mm last time, and you typed ${mm} mm. Check the joint and the tape.`,
+    fields: field("Circumference again, mm", { name: "again", inputmode: "decimal", required: true }),
+    confirm: "Use this",
+    submit: ({ again }) => neededMillimetres(again),
+  });
+}
