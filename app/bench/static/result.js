@@ -19,7 +19,7 @@ const MEANINGS = {
   kurtosis: "How heavy its tails are; 3 for a Gaussian",
   moment5: "Lopsidedness, further out",
   moment6: "Tails, further out",
-  circumference: "The joint’s circumference",
+  circumference: "By tape, in mm",
 };
 
 export function resultPanel(context, scan) {
@@ -116,8 +116,8 @@ function bar({ change, smallest_detectable: limit, detectable, in_percent }) {
 }
 
 function featureHeading(name, { length_unit }) {
-  const unit = { offset: length_unit, width: length_unit, circumference: "mm" }[name];
-  return h("th", { title: MEANINGS[name] }, name === "circumference" ? "tape" : name, unit && h("span.muted", `\u00a0${unit}`));
+  const unit = { offset: length_unit, width: length_unit }[name];
+  return h("th", { title: MEANINGS[name] }, name, unit && h("span.muted", `\u00a0${unit}`));
 }
 
 function values(scan) {
