@@ -19,6 +19,7 @@ TRIALS, SITES = 500, 20
 SEED = 100
 """The sites' studies have the seeds below SITES, so no model has seen these people."""
 OUTCOMES = ("improved", "inconclusive", "not improved")
+SCORES = ("errors", "errors expected", "verdict right", "inconclusive")
 COURSES = ((2, 2), (2, 1.5), (2, 1), (3, 0), (1, 2))
 
 
@@ -55,11 +56,18 @@ def situations() -> Iterator[tuple[str, list[Change]]]:
         yield f"Grade {before} to {after}", course(before, after)
 
 
-def scores(model: Model, study: Study) -> tuple[float, float, float]:
-    """ROC area, error rate, and the error rate that the probabilities expect."""
+def scores(model: Model, study: Study) -> list[float]:
+    """The ROC area, and then the shares that SCORES names."""
+    truth = np.array(study.improved)
     chances = np.array([model.probability(change) for change in study.changes])
-    errors = np.mean((chances > 0.5) != study.improved)
-    return roc_auc_score(study.improved, chances), errors, np.minimum(chances, 1 - chances).mean()
+    outcomes = np.array([judge(change, model).outcome for change in study.changes])
+    return [
+        roc_auc_score(truth, chances),
+        np.mean((chances > 0.5) != truth),
+        np.mean(np.minimum(chances, 1 - chances)),
+        np.mean(outcomes == np.where(truth, "improved", "not improved")),
+        np.mean(outcomes == "inconclusive"),
+    ]
 
 
 def main() -> None:
@@ -68,10 +76,11 @@ def main() -> None:
     unseen = simulated_study(300, 1000, SEED)
     results = {form: np.array([scores(model, unseen) for model in sites[form]]) for form in FORMS}
     for name, result in (results | {"demo": np.array([scores(demo_model(), unseen)])}).items():
-        area, errors, expected = result.mean(axis=0)
-        print(f"{name}: ROC area {area:.3f}, errors {errors:.1%}, expected {expected:.1%}")
-    gains = (results["log"] - results["plain"])[:, 0]
-    print(f"log has the larger area in {np.sum(gains > 0)} of {SITES} studies")
+        area, *rates = result.mean(axis=0)
+        named = (f"{score} {rate:.1%}" for score, rate in zip(SCORES, rates, strict=True))
+        print(f"{name}: ROC area {area:.3f}", *named, sep=", ")
+    area, _, _, right, _ = (results["log"] > results["plain"]).sum(axis=0)
+    print(f"Of {SITES} studies, log has the larger area in {area}, more verdicts right in {right}")
 
     without_repeats = [replace(model, repeatability=None) for model in sites[DEFAULT_FORM]]
     print(f"| Joint | Trials | demo: {', '.join(OUTCOMES)} | sites: improved | without repeats |")
