@@ -1,6 +1,5 @@
-"""The GPs on public tables: `python -m benchmarks.campaign_gp [TABLES_FOLDER]`."""
+"""The GPs on public tables: `make campaign NAME=gp`."""
 
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +7,9 @@ import pandas as pd
 from sklearn.datasets import load_breast_cancer
 
 from benchmarks.gp_peers import ScikitLearnArd
+from benchmarks.harness import TABLES
 from rascan.classify import BayesianGPR, CrossvalGPR, McmcGPC
 
-TABLES = Path(__file__).parents[2] / "shared" / "data" / "tables"
 SAMPLES, ROWS = 40, 72
 
 
@@ -40,8 +39,8 @@ def error_rates(estimator, rows, labels, samples=SAMPLES) -> np.ndarray:
     )
 
 
-def main(folder: Path) -> None:
-    tables = public_tables(folder) | {"breast cancer": load_breast_cancer(return_X_y=True)}
+def main() -> None:
+    tables = public_tables(TABLES) | {"breast cancer": load_breast_cancer(return_X_y=True)}
     print("| Table | scikit-learn | BayesianGPR | Fewer | CrossvalGPR | McmcGPC | Expected |")
     for name, table in tables.items():
         peer, ours, crossval, mcmc = (
@@ -65,4 +64,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if sys.argv[1:] else TABLES)
+    main()

@@ -6,7 +6,8 @@ import warnings
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from rascan.classify.gp_base import GaussianProcessRegression, Groups, HeldOut, relevance
+from rascan.classify.estimator import Groups
+from rascan.classify.gp_base import GaussianProcessRegression, HeldOut, relevance
 from rascan.classify.gp_evidence import ArdEvidence, Prior
 from rascan.classify.kernel import KernelSum
 from rascan.classify.probability import Sigmoid

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from rascan.classify.gp_base import GaussianProcessRegression, Groups, HeldOut
+from rascan.classify.estimator import Groups
+from rascan.classify.gp_base import GaussianProcessRegression, HeldOut
 from rascan.classify.gp_evidence import Evidence
 from rascan.classify.kernel import KernelSum, squared_distances
 from rascan.classify.probability import Sigmoid
@@ -18,7 +19,8 @@ class CrossvalGPR(GaussianProcessRegression):
     """The paper's "GPR crossval". Each patient, or without groups each row, is left out in turn.
 
     The length scale with the least squared error wins; a count of errors ties too often on few
-    rows. After `fit`: `length_scale_`, and the `candidates_` with their `held_out_errors_`.
+    rows. After `fit`: `length_scale_`, each row's `held_out_` output at it, and the `candidates_`
+    with their `held_out_errors_`.
     """
 
     MAX_ROWS = 2000
@@ -39,4 +41,5 @@ class CrossvalGPR(GaussianProcessRegression):
         self.length_scale_ = float(self.candidates_[best])
         length_scales = np.full(points.shape[1], self.length_scale_)
         self.mean_ = KernelSum(self.scaling_, points, length_scales, weights[best])
-        self.sigmoid_ = Sigmoid.fit(predictions[best], targets)
+        self.held_out_ = predictions[best]
+        self.sigmoid_ = Sigmoid.fit(self.held_out_, targets)

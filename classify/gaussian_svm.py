@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rascan.classify.gp_base import GaussianProcessBase, Groups
+from rascan.classify.estimator import Groups, TwoClassEstimator
 from rascan.classify.kernel import KernelSum, gaussian_kernel
 from rascan.classify.probability import Sigmoid
 from rascan.classify.svm import Machine, held_out_margins, inner_folds
@@ -13,7 +13,7 @@ LENGTH_SCALES = 2.0 ** np.linspace(-2, 1.5, 8)
 """The candidates, in units of √columns standard deviations."""
 
 
-class GaussianSVM(GaussianProcessBase):
+class GaussianSVM(TwoClassEstimator):
     """The paper's "SVM Gaussian", tuned in `n_folds` folds that keep each group together.
 
     The length scale with the least hinge loss wins; a count of errors ties too often on few rows.

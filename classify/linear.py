@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.linear_model import LogisticRegression
 
-from rascan.classify.gp_base import GaussianProcessBase, Groups
+from rascan.classify.estimator import Groups, TwoClassEstimator
 from rascan.classify.probability import Sigmoid
 from rascan.classify.svm import Machine, held_out_margins, inner_folds
 from rascan.core.errors import InputError
@@ -20,7 +20,7 @@ PRIOR_SD = 2.5
 _REFIT_EACH_DROP_BELOW = 20
 
 
-class _Linear(GaussianProcessBase):
+class _Linear(TwoClassEstimator):
     """After `fit`: the columns `kept_`, and `coef_` and `intercept_` in the columns' own units."""
 
     n_features: int | None

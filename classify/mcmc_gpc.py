@@ -8,7 +8,8 @@ from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from rascan.classify.gp_base import GaussianProcessBase, Groups, blas_threads_for, relevance
+from rascan.classify.estimator import Groups, TwoClassEstimator, blas_threads_for
+from rascan.classify.gp_base import relevance
 from rascan.classify.gp_evidence import Prior
 from rascan.classify.kernel import gaussian_kernel
 from rascan.classify.mcmc_chain import Chain, as_regression
@@ -28,7 +29,7 @@ _BLOCK_ROWS = 1024
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(40)
 
 
-class McmcGPC(GaussianProcessBase):
+class McmcGPC(TwoClassEstimator):
     """The paper's "GPC". Four chains sample the latent values and the kernel's hyperparameters.
 
     They run until each of those has an R-hat of at most 1.05 and `min_effective_samples`, or

@@ -98,6 +98,7 @@ def test_crossval_chooses_as_refitting_for_each_patient_and_length_scale_would()
     errors = np.square(held_out - TARGETS).mean(axis=1)
     best = peers[errors.argmin()].fit(POINTS, TARGETS)
     assert ours.held_out_errors_ == pytest.approx(errors)
+    assert ours.held_out_ == pytest.approx(held_out[errors.argmin()])
     assert ours.regression(ROWS) == pytest.approx(best.predict(POINTS))
 
 
