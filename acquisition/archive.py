@@ -45,6 +45,11 @@ class Archive:
     def settings(self) -> Settings:
         return read_settings(self.home.settings)
 
+    def check_settings_are_current(self) -> None:
+        """Whoever lowered the power in the file must not get the old one."""
+        if read_settings(self.home.settings) != self.settings:
+            raise InputError(f"{self.home.settings} has changed. Restart the daemon to use it.")
+
     def judging(self, model: str | None = None) -> Judging:
         """Comparisons by the active model, or by the one named."""
         return Judging(self.catalogue, self.models, self.models.load(model) if model else None)

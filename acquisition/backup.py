@@ -1,16 +1,17 @@
 """A copy of a home that opens as a home. Made again, it takes only what is new."""
 
-import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile, zip_longest
 from pathlib import Path
 
-from rascan.acquisition import journal
+from rascan.acquisition import journal, scan_file
 from rascan.acquisition.archive import Archive, store_file
 from rascan.acquisition.home import Home
 from rascan.acquisition.ledger import MEND
-from rascan.acquisition.records import Scan
-from rascan.core.errors import InputError, StorageError
+from rascan.acquisition.verification import load_aid, stored_aids
+from rascan.core.errors import InputError, RascanError, StorageError
 from rascan.core.files import write_atomically
 from rascan.core.progress import Progress, no_progress
 
@@ -34,13 +35,15 @@ def back_up(archive: Archive, folder: Path, progress: Progress = no_progress) ->
     total = archive.catalogue.count()
     problems, copied = [], 0
     for done, scan in enumerate(archive.catalogue.scans(), 1):
-        if not copy.scan_file(scan.id).exists():
-            problems += _copy_scan(scan, copy)
-            copied += 1
+        source, target = Path(scan.file), copy.scan_file(scan.id)
+        if _needs_copying(source, target):
+            problem = _copy(source, target, partial(scan_file.check, sha256=scan.sha256))
+            problems += problem
+            copied += not problem
         progress(done, total)
-    for path in (*home.calibrations.rglob("*.zip"), *home.models.glob("*.json")):
-        if not (target := folder / path.relative_to(home.path)).exists():
-            store_file(target, path.read_bytes())
+    for source in stored_aids(home):
+        if _needs_copying(source, target := folder / source.relative_to(home.path)):
+            problems += _copy(source, target, load_aid)
     if home.settings.exists():
         write_atomically(copy.settings, home.settings.read_bytes())
     journal.append(copy.journal, new_lines, end_byte)
@@ -60,7 +63,9 @@ def _prepare(home: Home, copy: Home) -> None:
         for path in copy.path.iterdir()
     ):
         raise InputError(f"{copy.path} holds other files. Name a new or empty folder.")
-    copy.path.mkdir(parents=True, exist_ok=True)
+    if not copy.path.absolute().parent.is_dir():
+        raise InputError(f"There is no folder {copy.path.parent}. Is its disk mounted?")
+    copy.path.mkdir(exist_ok=True)
     copy.make_private()
     copy.journal.touch()
     write_atomically(copy.identity, home.identity.read_bytes())
@@ -83,13 +88,16 @@ def _new_lines(archive: Archive, copy: Home) -> tuple[int, list[journal.Line]]:
     return end_byte, new_lines
 
 
-def _copy_scan(scan: Scan, copy: Home) -> list[str]:
-    """A damaged file is reported and left out, so that a later backup can take a restored one."""
+def _needs_copying(source: Path, target: Path) -> bool:
+    """By size alone: reading all of an old backup again is `verify`'s work."""
+    return not target.exists() or journal.size_bytes(source) != target.stat().st_size
+
+
+def _copy(source: Path, target: Path, check: Callable[[Path], object]) -> list[str]:
+    """A damaged file is reported and left out, so that it never replaces a sound copy."""
     try:
-        content = Path(scan.file).read_bytes()
-    except OSError as error:
-        return [f"{scan.file} was not copied: {error.strerror}."]
-    if hashlib.sha256(content).hexdigest() != scan.sha256:
-        return [f"{scan.file} was not copied: it has changed since it was stored."]
-    store_file(copy.scan_file(scan.id), content)
+        check(source)
+    except (RascanError, OSError) as error:
+        return [f"Not copied: {error}"]
+    store_file(target, source.read_bytes())
     return []

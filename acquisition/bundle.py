@@ -5,10 +5,11 @@ import json
 import tempfile
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from rascan.acquisition import entries, scan_file
 from rascan.acquisition.archive import Archive, store_file
@@ -95,10 +96,12 @@ class _Import:
     def run(self, prefix: str, same_subjects: bool, progress: Progress) -> Counter[str]:
         catalogue = self._archive.catalogue
         told = [entries.parse_entry(line) for line in self._read(_ENTRIES).splitlines()]
-        new = [_prefixed(entry, prefix) for entry in told if not catalogue.has_entry(entry.key)]
+        told = [_prefixed(entry, prefix) for entry in told]
+        self._refuse_other_prefix(told)
+        new = [entry for entry in told if not catalogue.has_entry(entry.key)]
         scans = [e for e in new if isinstance(e, entries.ScanAdded) and not self._has(e)]
         if not same_subjects:
-            self._refuse_namesakes(scans, {setup.station for setup in _setups(told).values()})
+            self._refuse_namesakes(new, _setups(told))
         for station, version in _calibrations(told):
             self._calibration(station, version)
         names = {name: self._model(name) for name in self._manifest["models"]}
@@ -125,17 +128,29 @@ class _Import:
         catalogue, key = self._archive.catalogue, added.record.once_key
         return catalogue.has_scan(added.record.id) or bool(key and catalogue.scan_with_key(key))
 
-    def _refuse_namesakes(self, scans: list[entries.ScanAdded], stations: set[str]) -> None:
+    def _refuse_other_prefix(self, told: list[entries.Entry]) -> None:
+        """Amendments name their subject, and would otherwise land on somebody else."""
         catalogue = self._archive.catalogue
-        for subject in sorted({added.record.label.subject for added in scans}):
-            if catalogue.has_subject(subject):
-                here = {scan.setup.station for scan in catalogue.scans(Selection(subject=subject))}
-                if here and not here & (stations - {"imported"}):
+        for entry in told:
+            if isinstance(entry, entries.ScanAdded) and catalogue.has_entry(entry.key):
+                here, now = catalogue.as_stored(entry.record.id).label, entry.record.label
+                if not here.names_joint(now.subject, now.joint):
                     raise InputError(
-                        f"There is a subject {subject} here already, from another source. If the "
-                        "pseudonyms mean the same people, say --same-subjects; if not, give the "
-                        "new ones a --prefix."
+                        f"This bundle's subject {now.subject} was imported before as "
+                        f"{here.subject}. Give the same --prefix as then."
                     )
+
+    def _refuse_namesakes(self, new: list[entries.Entry], scan_ids: Container[str]) -> None:
+        catalogue = self._archive.catalogue
+        subjects = {_subject_holder(entry.model_dump()).get("subject") for entry in new}
+        for subject in filter(catalogue.has_subject, sorted(filter(None, subjects))):
+            here = [scan.id for scan in catalogue.scans(Selection(subject=subject))]
+            if here and not any(scan_id in scan_ids for scan_id in here):
+                raise InputError(
+                    f"There is a subject {subject} here already, from another source. If the "
+                    "pseudonyms mean the same people, say --same-subjects; if not, give the "
+                    "new ones a --prefix."
+                )
 
     def _scan(self, added: entries.ScanAdded) -> None:
         path = self._archive.home.scan_file(added.record.id)
@@ -194,9 +209,14 @@ def _calibrations(told: Sequence[entries.Entry]) -> list[tuple[str, int]]:
     return sorted({(station, version) for station, version in used() if version})
 
 
+def _subject_holder(fields: dict[str, Any]) -> dict[str, Any]:
+    holder: dict[str, Any] = fields.get("record", fields).get("label", fields)
+    return holder
+
+
 def _prefixed(entry: entries.Entry, prefix: str) -> entries.Entry:
     fields = entry.model_dump()
-    holder = fields.get("record", fields).get("label", fields)
+    holder = _subject_holder(fields)
     if "subject" in holder:
         holder["subject"] = prefix + holder["subject"]
     return type(entry).of(**fields)

@@ -11,7 +11,7 @@ from rascan.acquisition.fields import name_key
 from rascan.acquisition.home import Home
 from rascan.acquisition.journal import Line
 from rascan.acquisition.ledger import MEND, Ledger
-from rascan.acquisition.records import Scan
+from rascan.acquisition.records import Scan, ScanRecord
 from rascan.core.errors import NotFoundError, StorageError
 from rascan.core.joint import Joint
 
@@ -159,6 +159,10 @@ class Catalogue:
         """All that happened to a scan, beginning with its storing."""
         rows = self._rows("SELECT line FROM entries WHERE scan = ? ORDER BY number", (scan_id,))
         return [parse_entry(self._text(row["line"])) for row in rows]
+
+    def as_stored(self, scan_id: str) -> ScanRecord:
+        """Before any amendment."""
+        return next(e.record for e in self.trail(scan_id) if isinstance(e, ScanAdded))
 
     def verdict_at_the_time(self, scan_id: str) -> Judged | None:
         """None if there was none, or if the scan has been measured anew since."""

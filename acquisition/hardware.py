@@ -25,9 +25,15 @@ class Hardware:
 
     def __init__(self, settings: Settings, home: Home) -> None:
         if settings.camera is None or settings.laser is None:
+            if not home.settings.exists():
+                raise InputError(
+                    "This home has no station. Run `rascan init`, "
+                    "or `rascan init --simulated` to practise."
+                )
+            table = "laser" if settings.camera else "camera"
             raise InputError(
-                "This home has no camera or no laser in its station.toml. Run `rascan init`, "
-                "or `rascan init --simulated` to practise."
+                f"{home.settings} names no {table}. Fill in its [{table}] table, "
+                "and take the # off those lines."
             )
         if settings.camera.driver == "playback" and settings.laser.driver != SIMULATED:
             raise InputError('Playback needs no light: set laser.driver = "simulated".')
@@ -141,12 +147,12 @@ class Hardware:
 
     def _open_laser(self) -> Laser:
         settings = self.laser_settings
+        self._home.note_laser(settings.driver, settings.port)
         if settings.driver == SIMULATED:
             return self.stage.rig.laser
         from rascan.device.lasers import GuardedLaser
 
         port = settings.port or ""
-        self._home.note_laser(settings.driver, port)
         return GuardedLaser(settings.driver, port, wavelength_nm=settings.wavelength_nm)
 
     def _open_camera(self) -> Camera:
@@ -190,4 +196,6 @@ class Hardware:
 
 
 def name_of(info: CameraInfo | LaserInfo) -> str:
-    return f"{info.model} {info.serial}".strip()
+    """At another bit depth a camera counts differently, and so is another camera."""
+    name = f"{info.model} {info.serial}".strip()
+    return f"{name} ({info.full_scale.bit_length()}-bit)" if isinstance(info, CameraInfo) else name

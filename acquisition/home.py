@@ -3,10 +3,12 @@
 import json
 import secrets
 import tomllib
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
@@ -114,21 +116,26 @@ class Home:
         if is_inside and output.suffix not in (".csv", ".html"):
             raise InputError(f"{output} belongs to the home. Name another file.")
 
-    def note_laser(self, driver: str, port: str) -> None:
-        """Where `laser` finds it, should the settings be spoilt while it is in use."""
+    def note_laser(self, driver: str, port: str | None) -> None:
+        """For `lasers`, should the settings be edited or spoilt while this one is in use."""
         content = json.dumps({"laser": {"driver": driver, "port": port}}).encode()
         with suppress(OSError):  # a full disk must not keep us from connecting, which darkens it
             if not (self.last_laser.exists() and self.last_laser.read_bytes() == content):
                 write_atomically(self.last_laser, content)
 
-    def laser(self) -> tuple[str, str] | None:
-        """The laser's driver and port, from whatever can still be read."""
-        for path, parse in ((self.settings, tomllib.loads), (self.last_laser, json.loads)):
-            with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-                laser = parse(path.read_text(encoding="utf-8-sig"))["laser"]
-                driver = laser["driver"].strip().lower()
-                return driver, "" if driver == "simulated" else str(laser["port"])
-        return None
+    def lasers(self) -> list[tuple[str, str]]:
+        """Driver and port of each laser that may be lit, from whatever can still be read."""
+        named = _laser_in(self.settings, tomllib.loads)
+        if not named or self.is_claimed():
+            named += _laser_in(self.last_laser, json.loads)
+        return list(dict.fromkeys(named))
+
+    def is_claimed(self) -> bool:
+        try:
+            self.claim().release()
+        except (BusyError, OSError):
+            return True
+        return False
 
     def importing(self) -> BaseFileLock:
         """Imports take turns: two of the same image would write the same file."""
@@ -142,3 +149,11 @@ class Home:
         except Timeout:
             raise BusyError(f"The station at {self.path} is in use by another rascan.") from None
         return lock
+
+
+def _laser_in(path: Path, parse: Callable[[str], Any]) -> list[tuple[str, str]]:
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+        laser = parse(path.read_text(encoding="utf-8-sig"))["laser"]
+        driver = laser["driver"].strip().lower()
+        return [(driver, "" if driver == "simulated" else str(laser["port"]))]
+    return []

@@ -122,9 +122,7 @@ def _storable(pixels: Pixels) -> Pixels:
 
 def _complete(archive: Archive, row: Row, scan: Scan, dry_run: bool) -> Imported:
     """Take a grade or circumference that the archive lacks. Never replace one that it has."""
-    added = archive.catalogue.trail(scan.id)[0]
-    assert isinstance(added, ScanAdded)
-    first, label = added.record, row.label
+    first, label = archive.catalogue.as_stored(scan.id), row.label
     if not any(one.names_joint(label.subject, label.joint) for one in (first.label, scan.label)):
         message = f"This image is stored already, as {scan.joint} of {scan.subject}."
         return Imported(row.line, str(row.file), "failed", scan.id, message)

@@ -42,4 +42,9 @@ def outcome(archive: Archive, scan: Scan) -> Outcome:
         remarks.append(f"The camera lost {scan.exposure.lost_frames} frames, which were retaken.")
     if scan.result.basis.daily_check == "missing":
         remarks.append("The daily check is due. Do it today, and it will count for this scan.")
+    if scan.result.basis.daily_check == "failed":
+        remarks.append(
+            "The daily check has failed, so no verdict can use this scan. "
+            "Retake it once a check has passed."
+        )
     return Outcome(scan, archive.judging().with_baseline(scan), tuple(remarks))

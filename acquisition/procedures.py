@@ -51,6 +51,8 @@ class StepResult:
     message: str
     calibration: int
     """The version in force after the step."""
+    next_step: Step | None
+    """In a whole calibration."""
 
 
 class Procedure:
@@ -78,7 +80,16 @@ class Procedure:
     def run(self) -> StepResult:
         step = self._request.step
         message = getattr(self, f"_{step}")()
-        return StepResult(step, self._passed, message, self._last.version)
+        return StepResult(step, self._passed, message, self._last.version, self._next_step())
+
+    def _next_step(self) -> Step | None:
+        step, reference = self._request.step, self._last.reference
+        if step not in FULL_CALIBRATION[:-1]:
+            return None
+        following = FULL_CALIBRATION[FULL_CALIBRATION.index(step) + 1]
+        if following != "reference" or reference is None or self._request.anew:
+            return following
+        return "bridge" if self._parts.changes_from(reference.parts) else "check"
 
     def _dark(self) -> str:
         short, long = self._unlit(1e-3, DARK_FRAMES), self._unlit(MAX_EXPOSURE_MS / 2, DARK_FRAMES)
@@ -126,8 +137,12 @@ class Procedure:
 
     def _check(self) -> str:
         check = self._known_reference().check(self._parts, self._brightness(), self._now)
-        self._keep_check(check)
+        waiting = self._keep_check(check)
         self._passed = check.passed
+        if waiting and not check.passed:
+            return (
+                f"{check.message} Then retake today's scans ({waiting}), which relied on this one."
+            )
         return check.message
 
     def _bridge(self) -> str:
@@ -203,9 +218,12 @@ class Procedure:
         self._keep(self._last.revised(self._now, reference=reference))
         self._keep_check(reference.check(reference.parts, reference.brightness, self._now))
 
-    def _keep_check(self, check: DailyCheck) -> None:
-        """A check that was forgotten in the morning still counts for that day's scans."""
-        archive = self._archive
+    def _keep_check(self, check: DailyCheck) -> int:
+        """The next check counts for that day's scans that had none. Returns how many they were.
+
+        A failed one counts too: what is mended before a second try was not mended for them.
+        """
+        archive, waiting = self._archive, 0
         self._store.keep_check(check, self._request.operator)
         for scan in archive.catalogue.scans(Selection(taken_on=self._now.date())):
             basis, setup = scan.result.basis, scan.setup
@@ -218,6 +236,8 @@ class Procedure:
                 result = result_of(archive.measure(archive.recording(scan), setup, basis), basis)
                 reason = "The daily check was done later that day."
                 archive.ledger.write(Remeasured(scan=scan.id, result=result, reason=reason))
+                waiting += 1
+        return waiting
 
 
 def _pixels(frames: list[Frame]) -> list[Pixels]:

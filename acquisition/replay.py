@@ -14,7 +14,7 @@ from rascan.acquisition.calibrations import basis_of, cached_calibration, measur
 from rascan.acquisition.catalogue import EVERYTHING, Selection
 from rascan.acquisition.entries import Judged, Remeasured
 from rascan.acquisition.recording import Recording, result_of
-from rascan.acquisition.records import Basis, Result, Scan, Setup
+from rascan.acquisition.records import Result, Scan, Setup
 from rascan.calibration.record import Geometry
 from rascan.classify import Change, Repeatability, judge
 from rascan.core.errors import InputError, RascanError
@@ -180,10 +180,9 @@ def remeasure(
         other = cached_calibration(calibration)
         other.require(Geometry(setup.camera, width_px, height_px, full_scale, setup.orientation))
         basis, file = basis_of(other, basis), calibration
-    elif calibration == "none":
-        basis, file = Basis(mm_per_px=basis.mm_per_px), None
-    elif file is None:
-        basis = basis.but(calibration=None, flat_field=False)
+    elif calibration == "none" or file is None:
+        # The day's drift stays corrected: no calibration file could bring it back.
+        basis, file = basis.but(calibration=None, flat_field=False), None
     result = result_of(measure_on(recording, setup, basis, file), basis)
     # What was noted about an imported file's format cannot be seen in the stored frames.
     return result.but(notes=tuple(dict.fromkeys(stored.notes + result.notes)))

@@ -98,10 +98,12 @@ class Station:
         """Scan the first joint that today's open visit still lacks."""
         catalogue, once_key = self.archive.catalogue, _once_key(request)
         self._await_same(once_key)
-        if once_key and (stored := catalogue.scan_with_key(once_key)):
-            return stored
         if (visit := self.archive.visit_at_bench()) is None:
             raise InputError("No visit is open today. Open one first.")
+        if once_key and (stored := catalogue.scan_with_key(once_key)):
+            if (stored.subject, stored.visit) != (visit.subject, visit.name):
+                raise InputError("That request_id was used in another visit.")
+            return stored
         scans = tuple(catalogue.scans(Selection(subject=visit.subject, visit=visit.name)))
         if (joint := next_joint(visit, scans)) is None:
             raise InputError("Every joint of the open visit has been scanned.")
@@ -167,6 +169,7 @@ class Station:
                 self.turns.devices.release()
 
     def _begin(self, activity: Activity, key: str | None = None) -> Job:
+        self.archive.check_settings_are_current()
         job = self.turns.begin(activity, key)
         self.preview_ended = None
         return job

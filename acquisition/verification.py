@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import zip_longest
+from pathlib import Path
 
 from rascan.acquisition import journal, ledger, scan_file
 from rascan.acquisition.applying import apply
@@ -58,9 +59,9 @@ def verify(home: Home, progress: Progress = no_progress) -> Verification:
     for found.scans, problem in enumerate(in_parallel(fault, checksums), 1):
         found.problems += [problem] if problem else []
         progress(found.scans, len(checksums))
-    for path in sorted(needed | {*home.calibrations.rglob("*.zip"), *home.models.glob("*.json")}):
+    for path in sorted(needed | stored_aids(home)):
         try:
-            _ = load_calibration(path) if path.suffix == ".zip" else Model.load(path)
+            load_aid(path)
         except RascanError as error:
             found.problems.append(str(error))
     found.notes += [
@@ -70,6 +71,15 @@ def verify(home: Home, progress: Progress = no_progress) -> Verification:
         if path.name.removesuffix(SCAN_SUFFIX) not in checksums
     ]
     return found
+
+
+def stored_aids(home: Home) -> set[Path]:
+    """The calibrations and models, without which scans could not be replayed."""
+    return {*home.calibrations.rglob("*.zip"), *home.models.glob("*.json")}
+
+
+def load_aid(path: Path) -> object:
+    return load_calibration(path) if path.suffix == ".zip" else Model.load(path)
 
 
 def _entries(home: Home, found: Verification) -> Iterator[Entry]:

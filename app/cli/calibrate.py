@@ -1,16 +1,20 @@
 """`rascan calibrate`."""
 
 from pathlib import Path
+from typing import Literal
 
 import click
 
 from rascan.acquisition.archive import Archive
+from rascan.acquisition.home import Home
 from rascan.acquisition.procedures import (
     FULL_CALIBRATION,
     INSTRUCTIONS,
     REPEATS_INSTRUCTION,
     REPEATS_SCANS,
 )
+from rascan.acquisition.requests import Step
+from rascan.acquisition.settings import read_settings
 from rascan.calibration.target import RULER_MM, target_svg
 from rascan.classify.change import SCALE_INPUTS
 from rascan.cli.controls import Controls, Json, controls
@@ -38,7 +42,7 @@ from rascan.core.files import write_atomically
 @click.option("--yes", is_flag=True, help="All is in place: do not wait for Enter.")
 @common_options
 def main(
-    step: str | None,
+    step: Step | Literal["repeats", "target"] | None,
     subject: str | None,
     joint: str,
     circumference_mm: float | None,
@@ -65,8 +69,7 @@ def main(
         write_atomically(output, target_svg().encode())
         printing = f"Wrote {output}. Print it at 100%, and measure its ruler."
         return print_json({"file": output}) if as_json else click.echo(printing)
-    with Archive(home) as archive:
-        camera, latest = archive.settings.camera, archive.calibrations.latest_if_sound()
+    camera = read_settings(Home(home).settings).camera
     waits = not yes and camera is not None and camera.driver == "genicam"
     with controls(home) as station:
         if step == "repeats":
@@ -75,11 +78,9 @@ def main(
             where = {"subject": subject, "joint": joint, "circumference_mm": circumference_mm}
             last = _repeat(station, waits, where | {"operator": details["operator"]})
             return _print_repeatability(home, last, as_json)
-        phantom_step = (
-            "check" if latest and latest.reference and not details["anew"] else "reference"
-        )
-        steps = [step] if step else [*FULL_CALIBRATION[:-1], phantom_step]
-        results = [_do(station, each, waits, step is None, as_json, details) for each in steps]
+        results = [_do(station, step or FULL_CALIBRATION[0], waits, not step, as_json, details)]
+        while not step and (following := results[-1]["next_step"]):
+            results.append(_do(station, following, waits, True, as_json, details))
     if as_json:
         print_json(results[0] if step else results)
     if not results[-1]["passed"]:
@@ -88,11 +89,11 @@ def main(
 
 
 def _do(
-    station: Controls, step: str, waits: bool, may_retry: bool, as_json: bool, details: Json
+    station: Controls, step: Step, waits: bool, may_retry: bool, as_json: bool, details: Json
 ) -> Json:
     while True:
         if waits:
-            _wait(f"{step.capitalize()}: {INSTRUCTIONS[step]}")  # type: ignore[index]
+            _wait(f"{step.capitalize()}: {INSTRUCTIONS[step]}")
         try:
             result = station.calibrate(step=step, **details)
         except RascanError as error:

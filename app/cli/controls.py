@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from rascan.acquisition.home import Home
-from rascan.core.errors import BusyError, DeviceError, RascanError
+from rascan.core.errors import DeviceError, RascanError
 from rascan.core.plain import plain
 
 if TYPE_CHECKING:
@@ -45,12 +45,9 @@ def controls(path: Path) -> Iterator[Controls]:
 
 
 def running_daemon(home: Home) -> "Daemon | None":
-    if home.daemon_address.exists():
-        try:
-            home.claim().release()
-        except BusyError:
-            with suppress(FileNotFoundError):  # it has just ended
-                return Daemon(home)
+    if home.daemon_address.exists() and home.is_claimed():
+        with suppress(FileNotFoundError):  # it has just ended
+            return Daemon(home)
     return None
 
 

@@ -34,25 +34,33 @@ def off(driver: str | None, port: str | None, home: Path, as_json: bool) -> None
     """
     if bool(driver) != bool(port):
         raise click.UsageError("Give both --driver and --port, or neither.")
-    laser = (driver.lower(), port) if driver and port else Home(home).laser()
-    result = _switch_off(*laser) if laser else SwitchedOff(False, _UNNAMED)
-    with suppress(RascanError, OSError, ValueError):
-        # The daemon's laser may be another, if the settings were edited since it started.
-        if daemon := running_daemon(Home(home)):
-            is_dark = daemon.stop()["laser"]["emission"] == "off"
-            if is_dark and laser is None:
-                result = SwitchedOff(True, "The daemon's laser is off.")
+    lasers = [(driver.lower(), port)] if driver and port else Home(home).lasers()
+    results = [_switch_off(*laser) for laser in lasers] + _stop_daemon(Home(home))
+    failures = [result.message for result in results if not result.confirmed]
+    failures += [] if results else [_UNNAMED]
+    message = " ".join(dict.fromkeys(failures or [result.message for result in results]))
     if as_json:
-        print_json(
-            {"emission": "off" if result.confirmed else "unknown", "message": result.message}
-        )
-    elif result.confirmed:
-        click.echo(result.message)
-    if not result.confirmed:
-        raise DeviceError(result.message)
+        print_json({"emission": "unknown" if failures else "off", "message": message})
+    elif not failures:
+        click.echo(message)
+    if failures:
+        raise DeviceError(message)
+
+
+def _stop_daemon(home: Home) -> list[SwitchedOff]:
+    """A daemon that does not answer has lost its guard by now, and needs no say."""
+    with suppress(RascanError, OSError, ValueError):
+        if daemon := running_daemon(home):
+            laser = daemon.stop()["laser"]
+            if laser["name"] and laser["emission"] != "off":
+                return [SwitchedOff(False, f"The daemon's laser may be on. {laser['fault']}")]
+    return []
 
 
 def _switch_off(driver: str, port: str) -> SwitchedOff:
     if driver == "simulated":
         return SwitchedOff(True, "The laser is simulated, and is off.")
-    return switch_off(driver, port)
+    try:
+        return switch_off(driver, port)
+    except RascanError as error:  # a mistyped driver must not keep the others lit
+        return SwitchedOff(False, str(error))

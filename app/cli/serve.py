@@ -37,12 +37,15 @@ def main(
     `doctor` go through it.
     """
     from rascan.acquisition.archive import Archive
+    from rascan.acquisition.hardware import Hardware
     from rascan.acquisition.station import Station
     from rascan.daemon import systemd as unit
     from rascan.daemon.server import Address, serve
 
     address = Address(host, port, certificate, key)
     if systemd:
+        with Archive(home) as archive:
+            Hardware(archive.settings, archive.home)  # or the unit would restart for ever
         click.echo(unit.unit_text(home, address), nl=False)
         return
 

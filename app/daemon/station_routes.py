@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from rascan.acquisition.outcome import outcome
@@ -28,8 +30,12 @@ from rascan.core.plain import plain
 from rascan.daemon.schemas import FaultRequest, OutcomeAnswer, ProceduresAnswer
 from rascan.daemon.service import Service
 from rascan.daemon.status import Status
+from rascan.device.laser import Emission
 from rascan.device.lasers import Finding
 
+Answer = TypeVar("Answer")
+
+_ATTENDANCE_S = 0.3
 _log = logging.getLogger(__name__)
 
 
@@ -50,6 +56,16 @@ def station_routes(service: Service) -> APIRouter:
         service.events.publish("scan", answer)
         return answer
 
+    async def attended(client: Request, command: Callable[[], Answer]) -> Answer:
+        """A cold laser takes minutes to start, and must not light for a client that has left."""
+        running, was_starting = asyncio.ensure_future(run_in_threadpool(command)), False
+        while not (await asyncio.wait([running], timeout=_ATTENDANCE_S))[0]:
+            is_starting = service.quick_status().laser.emission == Emission.STARTING
+            if was_starting and is_starting and await client.is_disconnected():
+                await asyncio.to_thread(station.stop)
+            was_starting = is_starting
+        return running.result()
+
     @router.get("/status")
     def status() -> Status:
         """Laser, camera, calibration, disk and the open visit."""
@@ -69,14 +85,14 @@ def station_routes(service: Service) -> APIRouter:
         return service.quick_status()
 
     @router.post("/scans", response_model=OutcomeAnswer)
-    def scan(request: ScanRequest) -> Any:
+    async def scan(request: ScanRequest, client: Request) -> Any:
         """Take and store a scan. One that cannot be measured is stored too, with `ok` false."""
-        return told(station.scan(request))
+        return await attended(client, lambda: told(station.scan(request)))
 
     @router.post("/scans/next", response_model=OutcomeAnswer)
-    def scan_next(request: NextScanRequest | None = None) -> Any:
+    async def scan_next(client: Request, request: NextScanRequest | None = None) -> Any:
         """Scan the next joint of the open visit, as a foot switch does."""
-        return told(station.scan_next(request or NextScanRequest()))
+        return await attended(client, lambda: told(station.scan_next(request or NextScanRequest())))
 
     @router.get("/preview/frames", response_class=EventStream)
     async def preview_frames() -> Response:
@@ -118,9 +134,9 @@ def station_routes(service: Service) -> APIRouter:
         }
 
     @router.post("/calibration")
-    def calibrate(request: CalibrationRequest) -> StepResult:
+    async def calibrate(request: CalibrationRequest, client: Request) -> StepResult:
         """Do one step, or the daily check."""
-        result = station.calibrate(request)
+        result = await attended(client, lambda: station.calibrate(request))
         _log.info("calibration, %s: %s", result.step, result.message)
         return result
 

@@ -108,6 +108,7 @@ def archive_state(station: Station) -> ArchiveState:
 
 def _calibration_state(station: Station) -> tuple[CalibrationState | None, str | None]:
     try:
+        station.archive.check_settings_are_current()
         latest = station.archive.calibrations.latest()
     except RascanError as error:
         return None, str(error)

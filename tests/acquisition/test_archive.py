@@ -8,11 +8,14 @@ import pytest
 from rascan.acquisition.archive import Archive
 from rascan.acquisition.comparison import BLINDED, NO_SITE_MODEL, compare
 from rascan.acquisition.course import course
+from rascan.acquisition.requests import ScanRequest
+from rascan.acquisition.station import Station
 from rascan.acquisition.tidy import change_rows
 from rascan.acquisition.trail import trail
 from rascan.classify import demo_model
 from rascan.core.errors import InputError, NotFoundError
 from rascan.core.plain import plain
+from rascan.device.simulated import Fault
 from tests.acquisition.homes import simulated_home
 
 
@@ -48,8 +51,6 @@ def test_a_retake_goes_ahead_of_the_repeats(scan, archive):
 
 
 def test_a_retake_that_fails_voids_nothing(scan, station, archive):
-    from rascan.device.simulated import Fault
-
     first = scan()
     station.hardware.stage.fault = Fault.LIGHT_LEAK
     scan(retakes=first.id, reason="It slipped.")
@@ -156,9 +157,6 @@ def test_the_demo_model_judges_real_frames_only_when_asked(origin, scan):
 
 
 def test_a_blinded_study_shows_nothing_until_every_grade_is_in(tmp_path):
-    from rascan.acquisition.requests import ScanRequest
-    from rascan.acquisition.station import Station
-
     home = simulated_home(tmp_path / "blind", "[study]\nblinded = true\n")
     with Archive(home) as archive, Station(archive) as station:
         for visit, joint, grade in (("a", "R-PIP2", 3), ("b", "R-PIP2", 0), ("b", "L-PIP2", None)):

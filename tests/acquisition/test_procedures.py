@@ -1,8 +1,12 @@
 """Calibration through the station, and what it does for comparisons."""
 
+from dataclasses import replace
+
 import pytest
 
+from rascan.acquisition.outcome import outcome
 from rascan.acquisition.procedures import FULL_CALIBRATION
+from rascan.acquisition.replay import Replay
 from rascan.acquisition.requests import CalibrationRequest
 from rascan.core.errors import InputError
 from rascan.device.simulated import Placement
@@ -58,6 +62,25 @@ def test_a_check_made_later_that_day_still_counts(calibrated, calibrate, scan, a
     assert peak_ratio(archive, before, after) == pytest.approx(1, abs=0.02)
 
 
+def test_replaying_without_a_calibration_keeps_the_days_drift(
+    calibrated, calibrate, scan, archive, rig
+):
+    rig.throughput = 0.85
+    calibrate("check")
+    taken = scan()
+    for calibration in ("none", archive.calibrations.own.path(len(FULL_CALIBRATION))):
+        (replayed,) = Replay(archive, calibration).run(keep=True)
+    assert replayed.new == taken.result
+
+
+def test_a_failed_check_says_which_scans_it_costs(calibrated, calibrate, scan, archive, rig):
+    archive.calibrations.keep_check(None, None)
+    rig.throughput = 0.6
+    scan()
+    assert "retake today's scans (1)" in calibrate("check").message
+    assert "Retake it" in outcome(archive, scan()).remarks[-1]
+
+
 def test_a_new_phantom_needs_a_bridge(calibrated, calibrate, scan, archive):
     before = scan()
     with pytest.raises(InputError, match=r"(?i)bridg"):
@@ -71,13 +94,12 @@ def test_a_new_phantom_needs_a_bridge(calibrated, calibrate, scan, archive):
 
 
 def test_a_new_laser_needs_a_bridge(calibrated, calibrate, scan, archive, station, rig):
-    from dataclasses import replace
-
     before = scan()
     rig.laser.info, rig.throughput = replace(rig.laser.info, serial="NEW"), 1.4
     assert "no daily check" in withheld(archive, scan("second"))
     assert station.daily_check() == "due"
     assert any("bridge" in finding.advice for finding in station.diagnose())
+    assert calibrate("scale").next_step == "bridge"
     calibrate("bridge")
     after = scan("third")
     assert withheld(archive, after) == ""

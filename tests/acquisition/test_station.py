@@ -127,6 +127,9 @@ def test_the_next_joint_is_taken_once_per_request(station, archive):
     assert joints == ["L-MCP3", "L-MCP3", "R-PIP2"]
     with pytest.raises(InputError, match="Every joint"):
         station.scan_next(NextScanRequest())
+    archive.open_visit("P2", None, None)
+    with pytest.raises(InputError, match="another visit"):
+        station.scan_next(NextScanRequest(request_id="a"))
 
 
 def test_yesterdays_visit_takes_no_scan_from_the_foot_switch(station, archive):

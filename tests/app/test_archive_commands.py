@@ -91,7 +91,12 @@ def test_a_bundle_does_not_merge_namesakes_unasked(rascan, amended):
     rascan("scan", "SIM0-001", "R-PIP2", "--circumference-mm", 60, *there)
     assert "--prefix" in rascan("import", "study.zip", *there, status=1).stderr
     rascan("import", "study.zip", "--prefix", "B-", *there)
-    assert len(listed(rascan, "SIM0-001", *there)) == 1
+    first = listed(rascan, "SIM0-001")[0]["id"]
+    rascan("amend", first, "--grade", 3)
+    rascan("export", "bundle", "study.zip")
+    assert "same --prefix" in rascan("import", "study.zip", *there, status=1).stderr
+    assert rascan("import", "study.zip", "--prefix", "B-", *there, "--json").json["amendments"] == 1
+    assert [scan["grade"] for scan in listed(rascan, "SIM0-001", *there)] == [None]
 
 
 def test_a_damaged_bundle_adds_nothing(rascan, amended, tmp_path):
@@ -119,6 +124,16 @@ def test_the_files_alone_give_the_scans_as_they_were_taken(rascan, filled_home):
         (filled_home / name).unlink()
     rascan("verify", "--rebuild")
     assert sorted(listed(rascan), key=str) == sorted(before, key=str)
+
+
+def test_a_backup_mends_a_short_copy_and_never_takes_a_damaged_original(rascan, amended, tmp_path):
+    assert "mounted" in rascan("backup", "stick/copy", status=1).stderr
+    rascan("backup", "copy")
+    next((tmp_path / "copy").rglob("*.tif")).write_text("cut")
+    (amended / "calibrations" / "calibration-0002.zip").write_text("cut")
+    result = rascan("backup", "copy", "--json", status=1).json
+    assert (result["copied"], len(result["problems"])) == (1, 1)
+    rascan("verify", "--home", "copy")
 
 
 def test_a_backup_opens_as_a_home_and_takes_only_what_is_new(rascan, amended):

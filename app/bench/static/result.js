@@ -77,7 +77,8 @@ async function fillBody(body, scan, baseline) {
 
 function banner(scan, baseline, comparison) {
   const marks = [scan.status === "repeat" && "A repeat: the visit keeps its accepted scan.", !scan.calibrated && "Uncalibrated.",
-    scan.daily_check === "missing" && "The daily check is due. Done today, it will count for this scan."];
+    scan.daily_check === "missing" && "The daily check is due. Done today, it will count for this scan.",
+    scan.daily_check === "failed" && "The daily check has failed, so no verdict can use this scan. Retake it once a check has passed."];
   const box = (verdict, title, lines, aside) => h("div.verdict", { "data-verdict": verdict, role: "status" },
     h("div", h("h3", title), aside), h("div", lines.filter(Boolean).map((line) => h("p", line))));
   if (scan.status === "void") return box("withheld", "Void", [scan.void_reason]);

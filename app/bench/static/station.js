@@ -22,12 +22,12 @@ export async function stationView(_, { camera }) {
     const request = { step, operator: await operator(), ...more };
     said[step] = light("working", "Measuring…");
     draw();
-    const { passed, message } = await send("calibration", request)
+    const { passed, message, next_step } = await send("calibration", request)
       .catch((error) => ({ passed: false, message: error.message }));
     said[step] = light(passed ? "ok" : "failure", message);
     if (passed && step === current) {
-      current = known.full[known.full.indexOf(step) + 1];
-      if (current === "reference" && known.calibration?.reference) current = null;
+      current = next_step;
+      if (next_step && !known.full.includes(next_step)) said[next_step] = light("warning", `To finish the calibration, run the ${next_step} now.`);
     }
     await refresh();
   }

@@ -21,7 +21,7 @@ from rascan.daemon import live
 from rascan.daemon.broadcast import Broadcast
 from tests.acquisition.bench_rig import real_home
 from tests.acquisition.homes import wait_until
-from tests.app.daemon.running import Daemon
+from tests.app.daemon.running import RASCAN, Daemon
 
 SCAN = {"subject": "P", "joint": "R-PIP2", "circumference_mm": 62}
 
@@ -68,6 +68,27 @@ def test_it_starts_without_its_devices_recovers_and_ends_dark(tmp_path):
         assert not (tmp_path / "home" / "daemon.json").exists()
 
 
+def test_a_cold_laser_does_not_light_for_a_client_that_has_left(rascan, tmp_path):
+    home = tmp_path / "home"
+    with real_home(home) as (laser, _), Daemon(home) as daemon:
+        laser.warm = False
+        arguments = ("scan", "P", "R-PIP2", "--circumference-mm", "60")
+        with subprocess.Popen([*RASCAN, *arguments]) as client:
+            wait_until(lambda: daemon.get("status")["laser"]["emission"] == "starting")
+            client.kill()
+        wait_until(lambda: daemon.get("status")["state"] == "idle")
+        laser.warm = True
+        assert (laser.emitting, laser.times_lit) == (False, 0)
+
+        (home / "station.toml").write_text(
+            'camera.driver = "simulated"\nlaser.driver = "simulated"'
+        )
+        assert "Restart the daemon" in rascan(*arguments, status=1).stderr
+        assert f"{laser.port} is off" in rascan("laser", "off").stdout
+        laser.unplug()
+        assert rascan("laser", "off", "--json", status=1).json["emission"] == "unknown"
+
+
 def test_the_preview_ends_when_nobody_acts(home, monkeypatch):
     monkeypatch.setattr(Broadcast, "viewers", 1)
     with Archive(home) as archive, Station(archive) as station:
@@ -109,6 +130,8 @@ def test_under_systemd_it_gives_signs_of_life_and_logs_no_token(home):
 
 
 def test_the_unit_restarts_watches_and_switches_off(rascan, tmp_path):
+    rascan("serve", "--systemd", "--home", "my 100% home", status=1)
+    rascan("init", "--simulated", "--home", "my 100% home")
     unit = configparser.ConfigParser(interpolation=None)
     unit.read_string(rascan("serve", "--systemd", "--home", "my 100% home").stdout)
     service, home = unit["Service"], str(tmp_path / "my 100%% home")
