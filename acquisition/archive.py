@@ -1,10 +1,11 @@
 """A home's scans, and everything that can be done to them. Nothing is ever overwritten."""
 
-import hashlib
 from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Self
+
+from blake3 import blake3
 
 from rascan.acquisition import entries, scan_file
 from rascan.acquisition.calibrations import Calibrations, measure_on
@@ -61,7 +62,11 @@ class Archive:
         return measure_on(recording, setup, basis, self.calibrations.file_of(setup, basis))
 
     def recording(self, scan: Scan) -> Recording:
-        return scan_file.read_checked(Path(scan.file), scan.sha256, scan.exposure)
+        return scan_file.read_checked(Path(scan.file), scan.checksum, scan.exposure)
+
+    def measurement(self, scan: Scan) -> Measurement:
+        """With its curve, which is not stored."""
+        return self.measure(self.recording(scan), scan.setup, scan.result.basis)
 
     def add(
         self, record: ScanRecord, recording: Recording, retaken: entries.Voided | None = None
@@ -71,8 +76,8 @@ class Archive:
 
     def write_file(self, record: ScanRecord, recording: Recording) -> entries.ScanAdded:
         """The slow half of `add`, which can run in parallel. The scan does not show yet."""
-        sha256 = store_file(self.home.scan_file(record.id), scan_file.encode(record, recording))
-        return entries.ScanAdded(record=record, sha256=sha256, by=record.operator)
+        checksum = store_file(self.home.scan_file(record.id), scan_file.encode(record, recording))
+        return entries.ScanAdded(record=record, checksum=checksum, by=record.operator)
 
     def enter(self, added: entries.ScanAdded, retaken: entries.Voided | None = None) -> Scan:
         record = added.record
@@ -177,4 +182,4 @@ def store_file(path: Path, content: bytes | memoryview) -> str:
             folder.mkdir(exist_ok=True)
             sync_folder(folder.parent)
     write_atomically(path, content)
-    return hashlib.sha256(content).hexdigest()
+    return blake3(content).hexdigest()

@@ -37,7 +37,7 @@ def back_up(archive: Archive, folder: Path, progress: Progress = no_progress) ->
     for done, scan in enumerate(archive.catalogue.scans(), 1):
         source, target = Path(scan.file), copy.scan_file(scan.id)
         if _needs_copying(source, target):
-            problem = _copy(source, target, partial(scan_file.check, sha256=scan.sha256))
+            problem = _copy(source, target, partial(scan_file.check, checksum=scan.checksum))
             problems += problem
             copied += not problem
         progress(done, total)

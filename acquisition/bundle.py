@@ -1,6 +1,5 @@
 """A portable part of an archive: scans with their trails, calibrations and models, in one ZIP."""
 
-import hashlib
 import json
 import tempfile
 import zipfile
@@ -10,6 +9,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from blake3 import blake3
 
 from rascan.acquisition import entries, scan_file
 from rascan.acquisition.archive import Archive, store_file
@@ -45,7 +46,7 @@ def write_bundle(
             bundle.write(archive.models.path(name), f"models/{name}.json")
         for done, added in enumerate(scans, 1):
             source = archive.home.scan_file(added.record.id)
-            scan_file.check(source, added.sha256)
+            scan_file.check(source, added.checksum)
             bundle.write(source, f"scans/{source.name}")
             progress(done, len(scans))
     return len(scans)
@@ -155,7 +156,7 @@ class _Import:
     def _scan(self, added: entries.ScanAdded) -> None:
         path = self._archive.home.scan_file(added.record.id)
         content = self._read(f"scans/{path.name}")
-        if hashlib.sha256(content).hexdigest() != added.sha256:
+        if blake3(content).hexdigest() != added.checksum:
             raise zipfile.BadZipFile
         if not self._dry_run:
             store_file(path, content)
@@ -174,7 +175,7 @@ class _Import:
         """Returns its name here, which differs if another model has that name."""
         models, content = self._archive.models, self._read(f"models/{name}.json")
         if models.path(name).exists() and models.path(name).read_bytes() != content:
-            name = f"{name[:50]}-{hashlib.sha256(content).hexdigest()[:8]}"
+            name = f"{name[:50]}-{blake3(content).hexdigest()[:8]}"
         if not models.path(name).exists():
             with tempfile.TemporaryDirectory() as folder:
                 (copy := Path(folder, "model.json")).write_bytes(content)

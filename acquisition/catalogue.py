@@ -15,7 +15,7 @@ from rascan.acquisition.records import Scan, ScanRecord
 from rascan.core.errors import NotFoundError, StorageError
 from rascan.core.joint import Joint
 
-_PAGE_ROWS = 500
+_PAGE_ROWS = 100
 _SCANS = """
     SELECT scans.*, subjects.name AS subject, visits.name AS visit_name, visits.date,
         added.line AS added, later.line AS later, grades.grade, grades.grader,
@@ -245,7 +245,7 @@ class Catalogue:
             void_reason=row["void_reason"],
             grade=row["grade"],
             grader=row["grader"],
-            sha256=added.sha256,
+            checksum=added.checksum,
             file=str(self._home.scan_file(record.id)),
             hidden=bool(row["hidden"]),
         )

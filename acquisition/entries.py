@@ -22,7 +22,7 @@ class _Entry(Checked):
 class ScanAdded(_Entry):
     kind: Literal["scan"] = "scan"
     record: ScanRecord
-    sha256: str
+    checksum: str
 
 
 class Judged(_Entry):

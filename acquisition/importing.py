@@ -58,7 +58,7 @@ def _import(archive: Archive, rows: Sequence[Row], dry_run: bool) -> Iterator[Im
         except InputError as error:
             return Imported(row.line, str(row.file), "failed", message=str(error))
         if dry_run:
-            return ScanAdded(record=record, sha256="")
+            return ScanAdded(record=record, checksum="")
         return archive.write_file(record, recording)
 
     for row, prepared in zip(rows, in_parallel(prepare, work), strict=True):
@@ -78,7 +78,7 @@ def _import(archive: Archive, rows: Sequence[Row], dry_run: bool) -> Iterator[Im
 def _fingerprint(row: Row) -> str | None:
     """None for a file that cannot be read; the image reader then says why."""
     try:
-        return scan_file.checksum(row.file) if row.file.is_file() else None
+        return scan_file.checksum_of(row.file) if row.file.is_file() else None
     except OSError:
         return None
 

@@ -90,7 +90,7 @@ def _unentered_scans(home: Home, entered: set[str], notes: list[str]) -> Iterato
             notes.append(f"Left out: {error}")
         else:
             moment = record.taken_at.timestamp() if record.taken_at else path.stat().st_mtime
-            found.append((moment, ScanAdded(record=record, sha256=scan_file.checksum(path))))
+            found.append((moment, ScanAdded(record=record, checksum=scan_file.checksum_of(path))))
     if found:
         notes.append(f"Scans taken in from their files alone: {len(found)}.")
     return (added for _, added in sorted(found, key=lambda pair: pair[0]))

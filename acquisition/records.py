@@ -165,7 +165,7 @@ class Scan(Reading):
     void_reason: str | None
     grade: int | None
     grader: str | None
-    sha256: str
+    checksum: str
     file: str
     hidden: bool
     """In a blinded study, until its joint and every other of its visit has a grade."""

@@ -88,7 +88,7 @@ class Replay:
         self._judging = lru_cache(archive.judging)
         self._judging(model)
         # A baseline serves several follow-ups, and is usually replayed shortly before them.
-        self._result = lru_cache(maxsize=4096)(self._measure)
+        self._result = lru_cache(maxsize=256)(self._measure)
 
     def run(self, selection: Selection = EVERYTHING, *, keep: bool = False) -> Iterator[Replayed]:
         """`keep` makes each changed result the current one; the old one stays in the trail."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import tifffile
+from blake3 import blake3
 from pydantic import ValidationError
 
 from rascan.acquisition.recording import Recording
@@ -67,18 +68,19 @@ def read_recording(path: Path, exposure: Exposure) -> Recording:
     return Recording(image.pixels, image.dark, exposure)
 
 
-def checksum(path: Path) -> str:
+def checksum_of(path: Path) -> str:
+    """BLAKE3, since SHA-256 would add a sixth to the time that reading a scan takes."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return hashlib.file_digest(file, blake3).hexdigest()  # type: ignore[type-var]
 
 
-def check(path: Path, sha256: str) -> None:
+def check(path: Path, checksum: str) -> None:
     if not path.is_file():
         raise StorageError(f"{path} is missing. Restore it from a backup.")
-    if checksum(path) != sha256:
+    if checksum_of(path) != checksum:
         raise StorageError(f"{path} has changed since it was stored. Restore it from a backup.")
 
 
-def read_checked(path: Path, sha256: str, exposure: Exposure) -> Recording:
-    check(path, sha256)
+def read_checked(path: Path, checksum: str, exposure: Exposure) -> Recording:
+    check(path, checksum)
     return read_recording(path, exposure)

@@ -39,7 +39,7 @@ def verify(home: Home, progress: Progress = no_progress) -> Verification:
     for entry in _entries(home, found):
         if isinstance(entry, ScanAdded):
             scan_id, result = entry.record.id, entry.record.result
-            checksums[scan_id], stations[scan_id] = entry.sha256, entry.record.setup.station
+            checksums[scan_id], stations[scan_id] = entry.checksum, entry.record.setup.station
         elif isinstance(entry, Remeasured):
             scan_id, result = entry.scan, entry.result
         else:

@@ -33,10 +33,9 @@ def run() -> Iterator[Row]:
     yield Row("Replay's memory, scans of 320x256", ours, target="flat", met=many_mb < 1.1 * few_mb)
 
 
-def _decode(path: Path) -> None:
+def _decode(path: Path) -> int:
     with tifffile.TiffFile(path) as tiff:
-        for series in tiff.series:
-            series.asarray(maxworkers=1)
+        return len([series.asarray(maxworkers=1) for series in tiff.series])
 
 
 def _peak_mb(home: Path) -> float:

@@ -27,5 +27,5 @@ def catalogue_of(path: Path, scans: int) -> Path:
                     circumference_mm=60,
                 )
                 record = first.record.but(id=f"{day:%Y%m%d}-{number:08x}", date=day, label=label)
-                write(ScanAdded(record=record, sha256=first.sha256))
+                write(ScanAdded(record=record, checksum=first.checksum))
     return path

@@ -93,7 +93,8 @@ def _read_tiff(path: Path) -> Image:
             sum(series.size for series in lits + darks[:1]), page.imagelength, page.imagewidth
         )
         _check_tiff_is_whole(tiff)
-        pixels, notes = _grey(np.concatenate([_tiff_frames(series) for series in lits]))
+        bursts = [_tiff_frames(series) for series in lits]
+        pixels, notes = _grey(np.concatenate(bursts) if len(bursts) > 1 else bursts[0])
         dark = _grey(_tiff_frames(darks[0]))[0] if darks else None
         declared = re.search(r'SignificantBits="(\d\d?)"', page.description)
     bits = int(declared[1]) if declared else page.bitspersample

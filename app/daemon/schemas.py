@@ -10,7 +10,7 @@ from rascan.acquisition.fields import CircumferenceMm, Grade, JointName, Name, R
 from rascan.acquisition.records import Status
 from rascan.acquisition.requests import Request, Step
 from rascan.classify import Driver, InputChange
-from rascan.device.simulated import Fault
+from rascan.features import ProblemKind
 
 
 class Refusal(BaseModel):
@@ -60,7 +60,7 @@ class CorrectionRequest(VoidRequest):
 
 
 class FaultRequest(Request):
-    fault: Fault | None
+    fault: ProblemKind | None
 
 
 class ScanAnswer(BaseModel):

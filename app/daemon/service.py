@@ -9,6 +9,7 @@ from typing import Self
 from rascan.acquisition.station import Station
 from rascan.daemon.broadcast import Broadcast
 from rascan.daemon.live import Live
+from rascan.daemon.memory import return_freed_memory, share_one_heap
 from rascan.daemon.status import Status, archive_state, status_of
 
 _WHILE_BUSY_S, _WHILE_WATCHED_S, _WHILE_ALONE_S = 0.05, 0.5, 5.0
@@ -37,6 +38,7 @@ class Service:
         station.turns.on_change = self._on_turn
 
     def __enter__(self) -> Self:
+        share_one_heap()
         for chore in self._chores:
             chore.start()
         return self
@@ -104,6 +106,7 @@ class Service:
             self.station.probe()
             self._probed_at_s = time.monotonic()
             self._on_turn()
+            return_freed_memory()
 
 
 class _Chore(threading.Thread):

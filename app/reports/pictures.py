@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from rascan.acquisition.preview import Glimpse
 from rascan.acquisition.records import Scan
 from rascan.core.errors import InputError
 from rascan.core.frame import Floats, Pixels
+from rascan.core.parallel import in_parallel
 from rascan.features import Measurement
 from rascan.features.registration import Landmarks
 
@@ -62,7 +64,7 @@ def live_picture(glimpse: Glimpse) -> dict[str, object]:
 
 def pictures_of(archive: Archive, scans: Sequence[Scan]) -> list[Picture]:
     """All on one scale of colour and of height."""
-    views = [appearance(archive, scan) for scan in scans]
+    views = list(in_parallel(partial(appearance, archive), scans))
     curves = [view.measurement.curve for view in views]
     top = max(
         float(

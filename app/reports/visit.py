@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from rascan.acquisition.appearance import appearance, thinned
+from rascan.acquisition.appearance import thinned
 from rascan.acquisition.archive import Archive
 from rascan.acquisition.comparison import BLINDED
 from rascan.acquisition.course import Course, JointAtVisit, VisitInFull
@@ -82,7 +82,7 @@ def _row(archive: Archive, joint: JointAtVisit, scans: dict[str, Scan]) -> _Row:
 
 
 def _curves(archive: Archive, scans: list[Scan]) -> tuple[str, ...]:
-    measured = (appearance(archive, scan).measurement.curve for scan in scans)
+    measured = (archive.measurement(scan).curve for scan in scans)
     curves = [thinned(curve, _CURVE_POINTS) for curve in measured if curve is not None]
     top = max((curve.max() for curve in curves), default=1.0)
     return tuple(

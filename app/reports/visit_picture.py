@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from rascan.acquisition.appearance import appearance
 from rascan.acquisition.archive import Archive
 from rascan.acquisition.course import VisitInFull
 from rascan.acquisition.records import Scan
@@ -18,7 +17,7 @@ def save_curve_pairs(archive: Archive, visit: VisitInFull, path: Path) -> None:
     with chart(10, 3.1 * rows) as figure:
         for place, comparison in enumerate(comparisons, 1):
             pair = [s for s in (comparison.baseline, comparison.followup) if isinstance(s, Scan)]
-            before, after = (appearance(archive, scan).measurement for scan in pair)
+            before, after = map(archive.measurement, pair)
             first, second = (f"{scan.visit}, grade {scan.grade}" for scan in pair)
             axes = figure.add_subplot(rows, 2, place)
             draw_curve_pair(axes, before, after, (first, second))

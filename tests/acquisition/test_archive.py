@@ -61,7 +61,7 @@ def test_a_correction_takes_the_grade_along_and_keeps_the_trail(scan, archive):
     wrong, followup = scan(grade=3, joint="L-PIP2"), scan("second")
     assert baseline_id(archive, followup) is None
     mended = archive.correct(wrong.id, "Wrong hand.", "AB", joint="r pip 2")
-    assert (mended.joint, mended.grade, mended.sha256) == ("R-PIP2", 3, wrong.sha256)
+    assert (mended.joint, mended.grade, mended.checksum) == ("R-PIP2", 3, wrong.checksum)
     assert baseline_id(archive, followup) == wrong.id
     stored, corrected = trail(archive.catalogue, wrong.id)
     assert "L-PIP2" in stored.what
