@@ -170,13 +170,15 @@ class Catalogue:
         return given[-1] if given and isinstance(given[-1], Judged) else None
 
     def entries_about(self, subject: str | None) -> Iterator[Entry]:
-        """In order: those about this subject's visits and scans, or about anyone's."""
-        numbers = self._rows(
-            "SELECT number FROM entries WHERE subject_key = coalesce(?1, subject_key) OR scan IN "
-            "(SELECT scans.id FROM scans JOIN visits ON visits.id = visit "
-            "WHERE subject_key = coalesce(?1, subject_key)) ORDER BY number",
-            (subject and name_key(self.subject(subject).name),),
-        )
+        """In order: those about this subject's visits and scans, or else all."""
+        if subject is None:
+            numbers = self._rows("SELECT number FROM entries ORDER BY number")
+        else:
+            numbers = self._rows(
+                "SELECT number FROM entries WHERE subject_key = ?1 OR scan IN (SELECT scans.id "
+                "FROM scans JOIN visits ON visits.id = visit WHERE subject_key = ?1) ORDER BY 1",
+                (name_key(self.subject(subject).name),),
+            )
         for number in numbers:
             (row,) = self._rows("SELECT line FROM entries WHERE number = ?", number)
             yield parse_entry(self._text(row["line"]))

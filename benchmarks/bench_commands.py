@@ -40,9 +40,9 @@ def run() -> Iterator[Row]:
         sensors = [
             _of_station(simulated_home(folder / str(px), width_px=px)) for px in (1280, 5000)
         ]
-        yield from _rows(sensors, "20 megapixels", "1.3")
+        yield from _rows(sensors, "20 megapixels", "1.3 megapixels")
         studies = [_of_study(folder / str(joints), joints) for joints in (72, 720)]
-        yield from _rows(studies, "1,440 scans of 320x256", "144")
+        yield from _rows(studies, "1,440 scans of 320x256", "144 scans")
 
 
 def _once(job: Callable[[], object]) -> float:
