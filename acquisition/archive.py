@@ -17,7 +17,7 @@ from rascan.acquisition.judging import Judging
 from rascan.acquisition.ledger import Ledger
 from rascan.acquisition.models import Models
 from rascan.acquisition.recording import Recording
-from rascan.acquisition.records import Basis, Label, Scan, ScanRecord, Setup
+from rascan.acquisition.records import LONGEST_VISIT, Basis, Label, Scan, ScanRecord, Setup
 from rascan.acquisition.settings import Settings, read_settings
 from rascan.classify import Study
 from rascan.core.errors import InputError
@@ -151,6 +151,15 @@ class Archive:
         today = date.today()
         names = [visit.name for visit in self.catalogue.visits(subject) if visit.date == today]
         return names[-1] if names else today.isoformat()
+
+    def check_visit_is_current(self, subject: str, name: str) -> None:
+        """A follow-up under an old visit's name would count as a repeat of it."""
+        for visit in self.catalogue.visits(subject):
+            if name_key(visit.name) == name_key(name) and date.today() - visit.date > LONGEST_VISIT:
+                raise InputError(
+                    f"Visit {visit.name} of {visit.subject} was on {visit.date}. "
+                    "Give today's visit another name."
+                )
 
     def check_clock(self) -> None:
         """A clock that was set back would turn a follow-up into a baseline."""

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any, Literal
 
 from rascan.acquisition.fields import (
@@ -19,6 +19,8 @@ from rascan.acquisition.fields import (
 from rascan.core.frame import Frame, Orientation
 
 SCAN_FORMAT = 1
+LONGEST_VISIT = timedelta(days=7)
+"""A joint that was missed can be scanned some days later."""
 
 Status = Literal["accepted", "repeat", "refused", "void"]
 

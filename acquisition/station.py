@@ -66,6 +66,7 @@ class Station:
             return stored
         label, retaken = self._label(request), self._retaken(request)
         self.archive.check_clock()
+        self.archive.check_visit_is_current(label.subject, label.visit)
         with self.turns.running(self._begin(Activity.SCANNING, once_key)) as job:
             if stored := self._answer_to(request, once_key):
                 return stored

@@ -88,6 +88,8 @@ def test_the_interval_is_between_the_visits(scan, archive):
     scan()
     archive.date_visit("P1", "first", date.today() - timedelta(42), "Entered late.", None)
     assert archive.judging().with_baseline(scan("second")).interval_days == 42
+    with pytest.raises(InputError, match="another name"):
+        scan("FIRST")
 
 
 def test_a_failed_amendment_changes_nothing(scan, archive):
