@@ -14,7 +14,7 @@ from rascan.reports.psa_text import LABELS
 
 MOST_BARS = 30
 
-_LEAST_SPAN = {"correlation": 0.08, "auc": 0.05, "nonzero": 4.0}
+_LEAST_SPAN = {"correlation": 0.08, "auc": 0.05}
 """Of an axis, lest a change in the third decimal look like a trend."""
 
 _COLOURS = dict(zip(LABELS, (*PALETTE[:4], MUTED), strict=True))
@@ -22,14 +22,15 @@ _COLOURS = dict(zip(LABELS, (*PALETTE[:4], MUTED), strict=True))
 
 def methods_chart(study: Study) -> str:
     """Box plots over the runs, laid out like the paper's Figure 1."""
+    titles = _titles(study)
     panels = {
-        title: {key: spread for key, f in study.methods.items() if (spread := getattr(f, figure))}
-        for figure, title in _titles(study).items()
+        figure: {key: spread for key, f in study.methods.items() if (spread := getattr(f, figure))}
+        for figure in titles
     }
     with chart(9.6, 3.3) as figure:
         widths = [len(spreads) + 0.3 for spreads in panels.values()]
         all_axes = figure.subplots(1, len(panels), width_ratios=widths)
-        for axes, (title, spreads) in zip(all_axes, panels.items(), strict=True):
+        for axes, (name, spreads) in zip(all_axes, panels.items(), strict=True):
             for place, (key, spread) in enumerate(spreads.items()):
                 colour = _COLOURS[key]
                 axes.boxplot(
@@ -45,7 +46,8 @@ def methods_chart(study: Study) -> str:
                 )
             names = [LABELS[key].replace(" ", "\n") for key in spreads]
             axes.set_xticks(range(len(spreads)), names, fontsize=8)
-            axes.set_title(title)
+            axes.set_title(titles[name])
+            _frame(axes, name)
             axes.grid(axis="y")
             axes.set_axisbelow(True)
         return image_source(figure)
@@ -65,7 +67,7 @@ def sweep_chart(study: Study) -> str:
             if name == "auc" and (raw := study.methods["raw_rating"].auc):
                 axes.axhline(raw.mean, color=MUTED, linestyle="--")
             axes.set(title=title, xlabel="Delta", xticks=deltas)
-            _span_at_least(axes, _LEAST_SPAN[name])
+            _frame(axes, name)
             axes.grid(axis="y")
         return image_source(figure)
 
@@ -134,10 +136,13 @@ def _titles(study: Study) -> dict[str, str]:
     return {name: title for name, title in titles.items() if name != "auc" or study.auc_gain}
 
 
-def _span_at_least(axes: Axes, span: float) -> None:
+def _frame(axes: Axes, figure: str) -> None:
     low, high = axes.get_ylim()
-    extra = max(span - (high - low), 0) / 2
-    axes.set_ylim(low - extra, high + extra)
+    if figure == "nonzero":
+        axes.set_ylim(0, 1.05 * high)
+    else:
+        extra = max(_LEAST_SPAN[figure] - (high - low), 0) / 2
+        axes.set_ylim(low - extra, high + extra)
 
 
 def _short(name: str) -> str:

@@ -78,6 +78,12 @@ def study_cautions(study: "Study") -> list[str]:
     return cautions(study.data) + [unconverged] * bool(study.unconverged_fits)
 
 
+def over_runs(runs: int) -> str:
+    if runs == 1:
+        return "One run of 5-fold cross-validation"
+    return f"Mean ± standard deviation over {runs} runs of 5-fold cross-validation"
+
+
 def methods_grid(study: "Study") -> Grid:
     return _figures_grid("Score", [(LABELS[key], f) for key, f in study.methods.items()], study)
 

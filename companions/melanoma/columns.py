@@ -7,22 +7,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rascan.companions.answers import in_plain_words, undetermined
 from rascan.companions.melanoma.layout import Layout
 from rascan.companions.melanoma.readings import MAX_GRADES, Finding, Findings, Kind
 from rascan.companions.melanoma.vocabulary import name_key, term_for
-from rascan.companions.melanoma.words import BENIGN, MELANOMA, names_any, undetermined
+from rascan.companions.melanoma.words import BENIGN, MELANOMA, names_any
+from rascan.companions.strays import stray_numbers
+from rascan.companions.synthetic import SYNTHETIC_COLUMN
 from rascan.core.errors import InputError
 from rascan.core.findings import named_columns, pick_findings
 from rascan.core.frame import Floats
 from rascan.core.tables import Table
-from rascan.core.tables.cells import YES_NO, folded
-from rascan.core.tables.choosing import matching, values_in
+from rascan.core.tables.cells import folded
+from rascan.core.tables.choosing import values_in
 from rascan.core.tables.table import listed
 
 MAX_FINDINGS = 500
-SYNTHETIC_COLUMN = "synthetic"
 
-_PRESENT = {"present": "yes", "x": "yes", "✓": "yes", "✔": "yes"}
 _ROMAN = {numeral: str(i) for i, numeral in enumerate(("i", "ii", "iii", "iv", "v", "vi"), 1)}
 _HISTOLOGY = re.compile(r"\bhisto(\b|l|p)|patholog|biops|truth|gold standard|breslow")
 _BY_NAME = {
@@ -52,7 +53,9 @@ def read_findings(
             "Pick some with --columns."
         )
     orders = dict(_order(table, text) for text in layout.ordinal)
-    table = _in_plain_words(table, [c for c in candidates if c not in orders], notes)
+    unordered = [column for column in candidates if column not in orders]
+    table, _ = in_plain_words(table, unordered, notes)
+    table = table.reworded(_ROMAN, [column for column in unordered if _is_graded(table, column)])
     for column, order in orders.items():
         table = table.reworded(undetermined(unless=order), [column])
     codes = [c for c in candidates if (term := term_for(c)) and term.nominal]
@@ -63,6 +66,7 @@ def read_findings(
         reserved=reserved,
         categorical=[*layout.categorical, *codes, *orders],
     )
+    notes += stray_numbers(table, picked.frame)
     typed, left_out = {str(c): v for c, v in picked.frame.items()}, {**barred, **picked.left_out}
     for column in picked.left_out:
         wanted = column in candidates and name_key(column) in in_guidelines
@@ -91,36 +95,8 @@ def _barred(table: Table, column: str, picked: bool) -> str | None:
     return None
 
 
-def _in_plain_words(table: Table, columns: list[str], notes: list[str]) -> Table:
-    """Present, absent and ticks become yes and no, and Roman grades numbers."""
-    answers, ticks, grades = [], [], []
-    for column in columns:
-        cells = table.categories(column)
-        words = {_PRESENT.get(key, key) for key in map(folded, cells.cat.categories)}
-        known = words - undetermined().keys()
-        if words and all(YES_NO.get(word) == 1 for word in words) and cells.hasnans:
-            ticks.append(column)
-        elif not (strays := known - {*YES_NO, "absent"}):
-            answers.append(column)
-        elif {"yes", "no"} <= known and _rare(table, column, strays):
-            notes.append(
-                f"{column!r} has {listed(strays)} among its yes and no, so each of its spellings "
-                "is a category of its own. If that is a slip, correct it."
-            )
-        elif known <= {*_ROMAN, *_ROMAN.values()}:
-            grades.append(column)
-    if ticks:
-        notes.append(f"Only ticks and empty cells in {listed(ticks)}: empty is read as no.")
-    return (
-        table.reworded({**_PRESENT, "": "no", "-": "no"}, ticks)
-        .reworded({**_PRESENT, "absent": "no"}, answers)
-        .reworded(_ROMAN, grades)
-        .reworded(undetermined(), columns)
-    )
-
-
-def _rare(table: Table, column: str, values: Collection[str]) -> bool:
-    return bool(matching(table, column, values).sum() <= max(1, len(table) // 100))
+def _is_graded(table: Table, column: str) -> bool:
+    return set(map(folded, values_in(table, column))) <= {*_ROMAN, *_ROMAN.values()}
 
 
 def _order(table: Table, text: str) -> tuple[str, tuple[str, ...]]:

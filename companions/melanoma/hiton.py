@@ -21,8 +21,8 @@ MAX_CATEGORIES = 100
 def hiton_pc(table: pd.DataFrame, target: str, alpha: float = ALPHA) -> list[str]:
     """The columns directly tied to `target` (its parents and children), strongest first.
 
-    Every distinct value is a category, and so is "missing". Measurements are cut at their
-    quartiles. A column with nearly as many categories as rows is an identifier and never chosen.
+    Every distinct value is a category, and so is "missing". Measurements and times are cut at their
+    quartiles. Text with nearly as many categories as rows is an identifier and never chosen.
     `alpha` is the level of each G² test.
     """
     return _select(BlanketSearch.parents_and_children, table, target, alpha)
@@ -90,12 +90,21 @@ def _prepare(table: pd.DataFrame, alpha: float) -> _Prepared:
     most = min(MAX_CATEGORIES, max(len(table) // 2, MAX_NUMBERED_CATEGORIES))
     identifiers = set()
     for row, name in zip(codes, names, strict=True):
-        column = table[name]
-        numbered = categories(column)
-        if column.dtype.kind in "iuf" and numbered.max() >= MAX_NUMBERED_CATEGORIES:
-            numbered = categories(quartiles(column.to_numpy(float, na_value=np.nan)))
+        numbered = _numbered(table[name], most)
         if numbered.max() < most:
             row[:] = numbered
         else:
             identifiers.add(name)
     return _Prepared(table.copy(), alpha, names, identifiers, BlanketSearch(codes, alpha))
+
+
+def _numbered(column: "pd.Series[Any]", most: int) -> NDArray[np.intp]:
+    """Its categories, or a measurement's quarters, in whatever dtype it is held."""
+    numbered, column = categories(column), column.infer_objects()
+    is_measurement = column.dtype.kind in "iufmM"
+    if numbered.max() < (MAX_NUMBERED_CATEGORIES if is_measurement else most):
+        return numbered
+    values = column if is_measurement else pd.to_numeric(column.astype(object), errors="coerce")
+    if values.count() < column.count():
+        return numbered
+    return categories(quartiles(values.rank().to_numpy(np.float64, na_value=np.nan)))

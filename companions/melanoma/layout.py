@@ -8,7 +8,10 @@ from rascan.core.tables import Table
 
 _SUFFIX = r"(id|no|nr|num|number|name|code)?"
 _USUAL_NAMES = {
-    "rater": re.compile(r"(reader|rater|observer|dermatologist|physician|doctor)" + _SUFFIX),
+    "rater": re.compile(
+        r"(reader|rater|observer|examiner|assessor|evaluator"
+        r"|dermatologist|physician|doctor|clinician)" + _SUFFIX
+    ),
     "case": re.compile(r"(lesion|case|image)" + _SUFFIX),
     "truth": re.compile(r"histology|histopathology"),
     "guideline_column": re.compile(r"(declared)?guideline"),

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from rascan.companions.answers import undetermined
 from rascan.companions.melanoma.layout import Layout
 from rascan.companions.melanoma.readings import Mask
 from rascan.companions.melanoma.rows import Named, lines_of
@@ -13,7 +14,6 @@ from rascan.companions.melanoma.words import (
     denies,
     names_any,
     rows_naming,
-    undetermined,
 )
 from rascan.core.errors import InputError
 from rascan.core.frame import Floats

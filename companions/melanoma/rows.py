@@ -1,13 +1,13 @@
 """Which reader and lesion each row of a table is about."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from rascan.companions.melanoma.readings import Mask, Readings
+from rascan.companions.melanoma.readings import Findings, Mask, Readings
 from rascan.core.errors import InputError
 from rascan.core.folds import Rows
 from rascan.core.tables import Table
@@ -15,6 +15,7 @@ from rascan.core.tables.cells import folded
 from rascan.core.tables.table import listed
 
 SINGLE_READER = "the reader"
+_FEWEST_LESIONS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,27 @@ def lines_of(table: Table, rows: Mask) -> str:
     lines = table.lines[rows]
     shown = ", ".join(map(str, lines[:5])) + (", ..." if len(lines) > 5 else "")
     return f"line {shown}" if len(lines) == 1 else f"{len(lines)} rows (lines {shown})"
+
+
+def check_one_reader(table: Table, findings: Findings, excluded: Collection[str]) -> None:
+    """Refuse a table that names no reader, yet has each lesion once for each value of a finding.
+
+    That finding would be the reader, and every lesion would be in training and test folds at once.
+    """
+    names = [finding.name for finding in findings]
+    for other in sorted(set(table.columns).difference(names, excluded)):
+        lesions = table.categories(other)
+        if not max(_FEWEST_LESIONS, len(table) / 100) <= lesions.nunique() <= len(table) / 1.5:
+            continue
+        for name in names:
+            pairs = pd.DataFrame({"lesion": lesions, "reader": table.categories(name)})
+            is_crossed = pairs["reader"].nunique() == lesions.value_counts().max()
+            if is_crossed and not pairs.duplicated().any():
+                raise InputError(
+                    f"Each {other!r} in {table.path} has one row for each {name!r}. If they are "
+                    "lesions and readers, name them with --case and --rater. If not, --exclude "
+                    f"{other!r}."
+                )
 
 
 def without_repeats(

@@ -6,20 +6,27 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rascan.companions.melanoma.columns import SYNTHETIC_COLUMN, read_findings
+from rascan.companions.melanoma.columns import read_findings
 from rascan.companions.melanoma.declared import declared_guidelines, named_in
 from rascan.companions.melanoma.guidelines import Guideline
 from rascan.companions.melanoma.layout import Layout, completed
 from rascan.companions.melanoma.leaks import leak_notes
 from rascan.companions.melanoma.outcomes import read_histology, read_verdicts, rows_with_a_verdict
 from rascan.companions.melanoma.readings import Findings, Readings
-from rascan.companions.melanoma.rows import SINGLE_READER, Named, place_of, without_repeats
+from rascan.companions.melanoma.rows import (
+    SINGLE_READER,
+    Named,
+    check_one_reader,
+    place_of,
+    without_repeats,
+)
+from rascan.companions.synthetic import is_synthetic
 from rascan.core.errors import InputError
 from rascan.core.findings import named_columns
 from rascan.core.folds import Rows
 from rascan.core.frame import Floats
 from rascan.core.tables import Table
-from rascan.core.tables.choosing import matching, select_rows
+from rascan.core.tables.choosing import select_rows
 from rascan.core.tables.table import listed
 
 MAX_READERS = 100
@@ -62,7 +69,8 @@ class Study:
 def load_study(table: Table, layout: Layout) -> Study:
     """The result does not depend on the order of columns, nor of rows if lesions are named."""
     notes = list(table.notes)
-    layout = completed(layout, table, named_columns(table, layout.exclude), notes)
+    excluded = named_columns(table, layout.exclude)
+    layout = completed(layout, table, excluded, notes)
     table = rows_with_a_verdict(select_rows(table, layout.where), layout, notes)
     verdicts, verdict_names = read_verdicts(table, layout, notes)
     raters = Named.by(table, layout.rater, [SINGLE_READER] * len(table))
@@ -70,6 +78,8 @@ def load_study(table: Table, layout: Layout) -> Study:
     _check_size(table, layout, raters)
     guidelines = declared_guidelines(table, layout, raters, notes)
     findings, values = read_findings(table, layout, named_in(guidelines), notes)
+    if not layout.rater and not layout.case:
+        check_one_reader(table, findings, excluded)
     everyone = Readings(findings, _with_shared_facts(findings, values, lesions, notes), verdicts)
     histology = read_histology(table, layout, lesions, notes)
     notes += leak_notes(everyone, None if histology is None else histology[lesions.of_row])
@@ -82,7 +92,6 @@ def load_study(table: Table, layout: Layout) -> Study:
         readers.append(Reader(name, lesions.of_row[rows], own, guidelines.get(name)))
     if len(readers) > 1 and not layout.case:
         notes.append("Readers are not compared: name the lesions' column with --case.")
-    synthetic = table.has(SYNTHETIC_COLUMN) and matching(table, SYNTHETIC_COLUMN, ["yes"]).any()
     return Study(
         table.path,
         findings,
@@ -91,7 +100,7 @@ def load_study(table: Table, layout: Layout) -> Study:
         paired=bool(layout.case),
         histology=histology,
         verdict_names=verdict_names,
-        synthetic=bool(synthetic),
+        synthetic=is_synthetic(table),
         notes=tuple(notes),
     )
 

@@ -12,16 +12,6 @@ CARCINOMA = ("carcinoma", "bcc", "scc")
 BENIGN = ("benign", "nevus", "naevus")
 
 _NEGATION = re.compile(r"\b(no|not|non|without|negative|excluded|ruled out|unlikely|free)\b")
-_UNDETERMINED = frozenset(
-    {"not determined", "not det.", "not det", "nd", "n.d.", "n.d", "n/d", "undetermined"}
-    | {"unknown", "not known", "not done", "not assessed", "not assessable", "pending"}
-    | {"unsure", "not sure", "uncertain", "indeterminate", "inconclusive", "equivocal"}
-)
-
-
-def undetermined(unless: Iterable[str] = ()) -> dict[str, str]:
-    """Words that mean an empty cell, for `Table.reworded`, unless a user gives one a meaning."""
-    return dict.fromkeys(_UNDETERMINED - set(map(folded, unless)), "")
 
 
 def denies(text: str) -> bool:

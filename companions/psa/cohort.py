@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from rascan.companions.answers import in_plain_words, undetermined
 from rascan.companions.psa.findings import (
     identifiers,
     named_like_ratings,
     usable_findings,
 )
-from rascan.companions.psa.oddities import emptied, rare_categories, rare_note, stray_numbers
 from rascan.companions.psa.pairs import Pairs
 from rascan.companions.psa.patients import (
     FEWEST_PATIENTS,
@@ -19,25 +19,27 @@ from rascan.companions.psa.patients import (
     patient_numbers,
     repeated_identifiers,
 )
+from rascan.companions.psa.rare import emptied, rare_categories, rare_note
 from rascan.companions.psa.rating import (
     DELTA_PERCENT,
     Direction,
     Scale,
     evident_direction,
     rating_scale,
+    read_diagnosis,
 )
 from rascan.companions.psa.sample import Sample
+from rascan.companions.strays import stray_numbers
+from rascan.companions.synthetic import SYNTHETIC_COLUMN, is_synthetic
 from rascan.core.coding import Coded, one_hot
 from rascan.core.errors import InputError
-from rascan.core.findings import likely_leaks
+from rascan.core.findings import likely_leaks, named_columns
 from rascan.core.folds import Rows
 from rascan.core.frame import Floats
 from rascan.core.tables import Table
-from rascan.core.tables.choosing import read_outcome
 from rascan.core.tables.table import listed
 
 FEWEST_IN_A_CLASS = 5
-SYNTHETIC_COLUMN = "synthetic"
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,8 @@ class Cohort:
     """The findings before coding."""
     rare: Mapping[str, Sequence[str]]
     """By finding, the categories that were emptied in `frame`."""
+    ticked: Sequence[str]
+    """The findings in which an empty cell means no."""
 
 
 def read_cohorts(table: Table, ratings: Sequence[str], request: Request) -> list[Cohort]:
@@ -128,6 +132,7 @@ def read_cohort(
     if request.positive and not diagnosis:
         raise InputError("--positive needs --diagnosis, to say which column holds that value.")
 
+    table = table.reworded(undetermined(), [rating])
     rated = table.where(table.numbers(rating).notna())
     notes = list(table.notes)
     if unrated := len(table) - len(rated):
@@ -158,15 +163,18 @@ def read_cohort(
 
     truth, direction = np.full(len(rated), np.nan), request.higher_is
     if diagnosis:
-        truth = read_outcome(rated, diagnosis, request.positive)
+        truth = read_diagnosis(rated, diagnosis, request.positive, notes)
         _check_classes(truth, patients, diagnosis)
         direction, remark = _direction(ratings, truth, request.higher_is, rating, diagnosis)
         notes += remark
         if len(others := rated.categories(diagnosis)[truth == 0].unique()) > 1 and request.positive:
             notes.append(f"In {diagnosis!r}, all of {listed(others)} count as not having it.")
 
-    synthetic = rated.has(SYNTHETIC_COLUMN) and bool(rated.matches(SYNTHETIC_COLUMN, "yes").any())
+    synthetic = is_synthetic(rated)
     reserved = [*roles, SYNTHETIC_COLUMN] if synthetic else roles
+    barred = {*reserved, *named_columns(rated, request.exclude)}
+    offered = named_columns(rated, request.columns) or rated.columns
+    rated, ticked = in_plain_words(rated, [name for name in offered if name not in barred], notes)
     findings = usable_findings(
         rated, request.columns, request.exclude, request.categorical, reserved
     )
@@ -203,7 +211,7 @@ def read_cohort(
     with_high_ratings = 1 - truth if direction == "healthier" else truth
     coded = one_hot(frame)
     sample = Sample(coded.values, ratings, with_high_ratings, patients)
-    return Cohort(description, sample, coded, frame, rare)
+    return Cohort(description, sample, coded, frame, rare, ticked)
 
 
 def _check_classes(truth: Floats, patients: Rows, column: str) -> None:

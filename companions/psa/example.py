@@ -6,7 +6,7 @@ reflect with noise of their own. The patient's rating also follows the skin.
 
 import numpy as np
 
-from rascan.companions.psa.cohort import SYNTHETIC_COLUMN
+from rascan.companions.synthetic import SYNTHETIC_COLUMN
 from rascan.core.frame import Floats
 
 N_PATIENTS, SHARE_WITH_PSA = 391, 0.35

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from rascan.companions.psa.oddities import rare_categories
+from rascan.companions.psa.rare import rare_categories
 from rascan.core.coding import Scaling
 from rascan.core.errors import InputError
 from rascan.core.findings import Findings, pick_findings

@@ -35,6 +35,8 @@ class CategoryTerm:
     finding: str
     points: dict[str, FiniteFloat]
     points_if_empty: FiniteFloat
+    ticked: bool = False
+    """Training had only ticks and empty cells, so an empty cell means no."""
     kind: Literal["category"] = "category"
 
 

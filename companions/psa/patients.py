@@ -11,18 +11,28 @@ from rascan.core.tables import Table
 
 FEWEST_PATIENTS = 20
 
-_PATIENT_NAME = re.compile(
-    r"(patient|pat|subject|participant|record)(id|no|nr|number)?|p?id|mrn|pseudonym"
+_NUMBER = "(id|no|nr|number)"
+_PATIENT_NAME = re.compile(f"(patient|pat|subject|participant){_NUMBER}?|pid|mrn|pseudonym")
+_PATIENT_OR_ROW_NAME = re.compile(
+    f"id|record|(patient|full)?name|(record|study|case|chart|hospital|screening){_NUMBER}"
 )
 
 
 def evident_patient_column(table: Table) -> str | None:
-    """A column that is named like the patients' identifier, if its values repeat."""
-    for name in table.columns:
-        if _PATIENT_NAME.fullmatch("".join(filter(str.isalnum, name.lower()))):
-            values = table.categories(name).dropna()
-            if values.nunique() >= FEWEST_PATIENTS:
-                return name if values.duplicated().any() else None
+    """A column that is named like the patients' identifier, if its values repeat.
+
+    One that says "patient" settles it. A mere `id` may number the rows, so the search goes on.
+    """
+    for pattern in _PATIENT_NAME, _PATIENT_OR_ROW_NAME:
+        for name in table.columns:
+            if pattern.fullmatch("".join(filter(str.isalnum, name.lower()))):
+                values = table.categories(name).dropna()
+                if values.nunique() < FEWEST_PATIENTS:
+                    continue
+                if values.duplicated().any():
+                    return name
+                if pattern is _PATIENT_NAME:
+                    return None
     return None
 
 

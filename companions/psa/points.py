@@ -1,10 +1,14 @@
 """From weights on standardised columns to points in the findings' and the rating's own units."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rascan.companions.psa.cohort import Cohort
 from rascan.companions.psa.model import CategoryTerm, NumberTerm, Score, Term
 from rascan.core.frame import Floats
+
+_MOST_GRADES = 6
 
 
 def as_score(cohort: Cohort, per_unit: Floats) -> Score:
@@ -22,6 +26,12 @@ def as_score(cohort: Cohort, per_unit: Floats) -> Score:
     terms = tuple(term for _, term in sorted(effects, key=lambda effect: -effect[0]))
     # An empty cell is worth the finding's mean, so this makes the mean score the mean rating.
     start = cohort.sample.rating.mean() - sum(term.points_if_empty for term in terms)
+    terms = tuple(
+        replace(term, points_if_empty=0.0, ticked=True)
+        if isinstance(term, CategoryTerm) and term.finding in cohort.ticked
+        else term
+        for term in terms
+    )
     return Score(
         rating=data.rating,
         scale=data.scale,
@@ -46,9 +56,12 @@ def _term(cohort: Cohort, finding: str, by_level: dict[str | None, float]) -> Te
     if values.isin([0, 1]).all():
         yes_no = {"no": 0.0, "yes": points_per_unit}
         return CategoryTerm(finding, yes_no, _rounded(points_per_unit * values.mean()))
-    # Counts and lab values count from zero; what never comes near it, from a typical value.
+    # Counts and lab values count from zero, grades from the lowest, the rest from a typical value.
     lowest, highest = float(values.min()), float(values.max())
-    reference = 0.0 if abs(lowest) <= (highest - lowest) / 10 else _typical(values.to_numpy())
+    if abs(lowest) <= (highest - lowest) / 10:
+        reference = 0.0
+    else:
+        reference = lowest if values.nunique() <= _MOST_GRADES else _typical(values.to_numpy())
     if_empty = _rounded(points_per_unit * (values.mean() - reference))
     return NumberTerm(finding, points_per_unit, reference, if_empty, lowest, highest)
 

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from rascan.companions.answers import ANSWERS, UNTICKED, undetermined
 from rascan.companions.psa.model import CategoryTerm, NumberTerm, Score
-from rascan.companions.psa.rating import evident_direction
+from rascan.companions.psa.rating import evident_direction, read_diagnosis
 from rascan.companions.psa.sample import correlation
 from rascan.core.errors import InputError
 from rascan.core.frame import Floats
 from rascan.core.stats import Estimate, auc_interval
 from rascan.core.tables import Table
 from rascan.core.tables.cells import YES_NO, folded
-from rascan.core.tables.choosing import read_outcome
 from rascan.core.tables.table import column_key, listed
 
 
@@ -73,7 +73,8 @@ def score_table(score: Score, table: Table) -> Scored:
         if isinstance(term, CategoryTerm):
             points[:, place] = _category_points(term, table)
         else:
-            values = np.asarray(table.numbers(term.finding), float)
+            known = table.reworded(undetermined(), [term.finding])
+            values = np.asarray(known.numbers(term.finding), float)
             points[:, place] = term.points_per_unit * (values - term.reference)
             notes += _far_outside_training(term, values, table)
     empty = np.isnan(points)
@@ -101,7 +102,7 @@ def check_scores(
         with suppress(InputError):  # an unreadable rating must not hold up the scores
             agreement = correlation(totals, np.asarray(rows.numbers(rating), float))
     if diagnosis:
-        truth = read_outcome(rows, diagnosis, positive)
+        truth = read_diagnosis(rows, diagnosis, positive, notes=[])
         direction = scored.score.higher_is or evident_direction(totals, truth)
         known, sign = ~np.isnan(truth), -1 if direction == "healthier" else 1
         auc = auc_interval(truth[known] == 1, sign * totals[known])
@@ -110,8 +111,11 @@ def check_scores(
 
 def _category_points(term: CategoryTerm, table: Table) -> Floats:
     by_key = {folded(level): points for level, points in term.points.items()}
+    words = undetermined(unless=term.points) | (UNTICKED if term.ticked else {})
     if set(by_key) >= {"yes", "no"}:
+        words |= ANSWERS
         by_key |= {word: by_key["yes" if answer else "no"] for word, answer in YES_NO.items()}
+    table = table.reworded(words, [term.finding])
     cells = table.categories(term.finding)
     points = cells.map(lambda cell: by_key.get(folded(cell), np.nan), na_action="ignore")
     found: Floats = points.to_numpy(float, na_value=np.nan, copy=True)

@@ -18,6 +18,7 @@ from rascan.cli.psa import shared
 @shared.training_options
 @click.option(
     "--runs",
+    "--repeats",
     type=click.IntRange(1, 10_000),
     help="Runs of 5-fold cross-validation.  [default: 100; 10 above 1,000 rows]",
 )
@@ -60,10 +61,7 @@ def evaluate(
         print_json(study)
         return
     paragraph(text.overview(study.data))
-    show(
-        f"Mean ± standard deviation over runs of 5-fold cross-validation ({study.runs}):",
-        text.methods_grid(study),
-    )
-    show(f"The Ranking SVM by delta, in {study.sweep_runs} of those runs:", text.sweep_grid(study))
+    show(f"{text.over_runs(study.runs)}:", text.methods_grid(study))
+    show(f"The Ranking SVM by delta. {text.over_runs(study.sweep_runs)}:", text.sweep_grid(study))
     paragraph(text.leans_on(study))
     paragraph(text.conclusion(study))

@@ -78,3 +78,12 @@ def test_refusals(collider):
     with pytest.raises(InputError, match="more than one column named 'child'"):
         hiton_pc(collider[["target", "child", "child"]], "target")
     assert hiton_mb(collider[["target"]], "target") == []
+
+
+@pytest.mark.parametrize(
+    "dtype", [object, str, "category", "Float64", "datetime64[s]", "timedelta64[s]"]
+)
+def test_a_measurement_counts_in_any_dtype(dtype):
+    size = pd.Series(np.random.default_rng(0).permutation(300))
+    held = size.astype(dtype).mask(size % 50 == 0)
+    assert hiton_pc(pd.DataFrame({"size": held, "big": size > 170}), "big") == ["size"]

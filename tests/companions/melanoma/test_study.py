@@ -208,3 +208,17 @@ def test_kappas_match_r(reference_data, tmp_path):
     eyes = pd.read_csv(folder / "stuart1953_vision.csv").to_numpy()
     grades = np.unique(eyes, return_inverse=True)[1].astype(float)
     assert kappas(grades, ["right", "left"]).mean_cohen == pytest.approx(expected.vision_cohen)
+
+
+def test_readers_under_an_unusual_name_are_not_taken_for_one(tmp_path):
+    frame = two_readers().rename(columns={"reader": "Arzt", "lesion": "Nr"})
+    with pytest.raises(InputError, match=r"Each 'Nr' .* one row for each 'Arzt'"):
+        study_of(frame, tmp_path)
+    assert len(study_of(frame, tmp_path, rater="Arzt", case="Nr").readers) == 2
+    two_lesions_each = sheet().drop(columns=["reader", "lesion"]).assign(patient=np.arange(60) // 2)
+    assert len(study_of(two_lesions_each, tmp_path).lesions) == 60
+
+
+def test_a_code_for_unknown_is_not_taken_for_a_measurement(tmp_path):
+    with pytest.raises(InputError, match="line 5, column 'diameter': 999 is far"):
+        study_of(sheet().assign(diameter=cycle(4, 7, 12, 999)), tmp_path)

@@ -120,3 +120,21 @@ def test_two_ratings_keep_their_own_scales_and_are_not_each_others_findings(tmp_
     assert [(data.delta, data.findings) for data in both] == [(15, FINDINGS), (1.5, FINDINGS)]
     with pytest.raises(InputError, match="One --delta cannot suit"):
         read_cohorts(table, ["rating", "own"], Request(delta=5))
+
+
+@pytest.mark.parametrize("name", ["Patient ID", "Study ID", "Name"])
+def test_a_row_number_in_front_does_not_hide_repeated_patients(tmp_path, name):
+    rest = {column: CLINIC[column] for column in ("rating", *FINDINGS)}
+    columns = {"id": range(120), name: np.arange(120) // 3, **rest}
+    table = read_table(written(tmp_path / "visits.csv", columns))
+    assert read_cohort(table, "rating", Request()).description.patients == 40
+
+
+@pytest.mark.parametrize(
+    ("ill", "well", "positive"), [("PsA", "PsO", ["PsA"]), ("present", "absent", [])]
+)
+def test_an_unknown_diagnosis_is_not_a_negative_one(tmp_path, ill, well, positive):
+    words = ["Unknown", "pending", *np.where(CLINIC["psa"] == "yes", ill, well)[2:]]
+    table = read_table(written(tmp_path / "clinic.csv", CLINIC | {"psa": words}))
+    truth = read_cohort(table, "rating", Request("psa", positive)).sample.diagnosis
+    np.testing.assert_array_equal(truth, [np.nan, np.nan, *(CLINIC["psa"][2:] == "yes")])

@@ -138,3 +138,23 @@ def test_any_other_content_is_refused_with_a_message(folder, scores):
     path.write_text(json.dumps({"format": "rascan psa model", "version": 1, "scores": scores}))
     with pytest.raises(InputError, match="damaged"):
         load_model(path)
+
+
+@pytest.mark.parametrize(("yes", "no"), [("x", ""), ("yes", ""), ("Present", "absent")])
+def test_ticks_and_words_give_the_scores_of_a_clean_table(table, folder, yes, no):
+    def scores(columns):
+        fitted = fit_score(read_cohort(table(columns), "rating", Request()), resamples=1)
+        save_model(folder / "ticks.json", (fitted.score,))
+        return score_table(*load_model(folder / "ticks.json"), table(columns)).totals
+
+    columns = clinic()
+    swollen, ticks = columns["swollen"][2:], np.where(columns["dactylitis"] == "yes", yes, no)
+    messy = columns | {"swollen": ["n.d.", "unknown", *swollen], "dactylitis": ticks}
+    assert scores(messy) == pytest.approx(scores(columns | {"swollen": ["", "", *swollen]}))
+
+
+def test_grades_count_from_the_lowest(table):
+    columns = clinic()
+    columns["dactylitis"] = np.where(columns["dactylitis"] == "yes", 1, 2)
+    score = fit_score(read_cohort(table(columns), "rating", Request()), resamples=1).score
+    assert {term.finding: term for term in score.terms}["dactylitis"].reference == 1

@@ -1,7 +1,7 @@
-"""Cells that would bend a linear score: stray numbers, and categories that hardly occur."""
+"""Numbers far from all others in their column: typing slips, and codes for "unknown"."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,6 @@ import pandas as pd
 from rascan.core.errors import InputError
 from rascan.core.frame import Floats
 from rascan.core.tables import Table
-from rascan.core.tables.table import listed
-
-FEWEST_IN_A_CATEGORY = 3
 
 _CODE_FOR_UNKNOWN = re.compile(r"-?9+[789](\.9+)?|-9")
 
@@ -32,26 +29,6 @@ def stray_numbers(table: Table, frame: pd.DataFrame) -> Iterator[str]:
         if _are_codes(strays):
             raise InputError(f"{found} If it means unknown, empty such cells, or use --exclude.")
         yield f"{found} Check it: one such value can hide the finding's effect."
-
-
-def rare_categories(frame: pd.DataFrame) -> dict[str, list[str]]:
-    """By finding, those of too few rows to earn points of their own. Most are typing slips."""
-    counts = {name: frame[name].value_counts() for name in frame.select_dtypes("category").columns}
-    rare = {name: sorted(n.index[n < FEWEST_IN_A_CATEGORY]) for name, n in counts.items()}
-    return {name: levels for name, levels in rare.items() if levels}
-
-
-def emptied(frame: pd.DataFrame, rare: Mapping[str, Sequence[str]]) -> pd.DataFrame:
-    frame = frame.copy()
-    for name, levels in rare.items():
-        frame[name] = frame[name].cat.remove_categories(levels)
-    return frame
-
-
-def rare_note(rare: Mapping[str, Sequence[str]]) -> Iterator[str]:
-    if rare:
-        found = "; ".join(f"{listed(levels)} in {name!r}" for name, levels in rare.items())
-        yield f"Counted as empty, since fewer than {FEWEST_IN_A_CATEGORY} rows have them: {found}."
 
 
 def _strays(distinct: Floats) -> Floats:
