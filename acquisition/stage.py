@@ -7,7 +7,6 @@ from rascan.acquisition.records import Label, Scan
 from rascan.acquisition.settings import Settings
 from rascan.device import simulated
 from rascan.device.simulated.finger import SWELLING_PER_GRADE
-from rascan.features import ProblemKind
 
 _INFLAMMATION_AT_FIRST = 2.0
 
@@ -24,9 +23,6 @@ class Stage:
         )
         self.fault: simulated.Fault | None = None
         """How every finger goes wrong from now on, for practice."""
-
-    def practise(self, problem: ProblemKind | None) -> None:
-        self.fault = simulated.Fault(problem.value) if problem else None
 
     def place_finger(self, label: Label, grade: int | None, earlier: Sequence[Scan]) -> None:
         """The subject's own joint, as inflamed as its grade or else its swelling suggests."""

@@ -56,12 +56,11 @@ class Gate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return
-        request, has_begun = HTTPConnection(scope), False
+        request = HTTPConnection(scope)
 
         async def send_with_headers(message: Message) -> None:
-            nonlocal has_begun
             if message["type"] == "http.response.start":
-                has_begun, headers = True, MutableHeaders(scope=message)
+                headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
                 if self._came_by_link(request):
                     headers.append("Set-Cookie", self._set_cookie(scope["scheme"]))
@@ -74,9 +73,6 @@ class Gate:
             _log.error(
                 "%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
             )
-            if not has_begun:
-                failure = refusal(500, "rascan has a fault here. The daemon's log says where.")
-                await failure(scope, receive, send_with_headers)
 
     def _refusal(self, request: HTTPConnection) -> Response | None:
         headers, path = request.headers, request.scope["path"]

@@ -72,4 +72,8 @@ def create_api(service: Service) -> FastAPI:
         cause = "The disk is full" if error.errno == errno.ENOSPC else error.strerror or error
         return refusal(507, f"{cause} ({error.filename}). Nothing was stored.")
 
+    @api.exception_handler(Exception)
+    async def admit_fault(request: Request, error: Exception) -> Response:
+        return refusal(500, "rascan has a fault here. The daemon's log says where.")
+
     return api

@@ -10,7 +10,7 @@ from rascan.acquisition.fields import CircumferenceMm, Grade, JointName, Name, R
 from rascan.acquisition.records import Status
 from rascan.acquisition.requests import Request, Step
 from rascan.classify import Driver, InputChange
-from rascan.features import ProblemKind
+from rascan.device.faults import Fault
 
 
 class Refusal(BaseModel):
@@ -60,7 +60,7 @@ class CorrectionRequest(VoidRequest):
 
 
 class FaultRequest(Request):
-    fault: ProblemKind | None
+    fault: Fault | None
 
 
 class ScanAnswer(BaseModel):

@@ -150,6 +150,6 @@ def station_routes(service: Service) -> APIRouter:
         """For practice: make every simulated finger go wrong in this way, or none."""
         if not station.hardware.has_simulated_camera:
             raise InputError("This station's camera is not simulated.")
-        station.hardware.stage.practise(request.fault)
+        station.hardware.stage.fault = request.fault
 
     return router

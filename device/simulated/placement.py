@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
 import numpy as np
 
 from rascan.core.frame import Floats
+from rascan.device.faults import Fault
 from rascan.device.simulated.diffusion import through_slab
 from rascan.device.simulated.finger import Finger
 from rascan.device.simulated.scenes import BEAM_SIGMA_MM, View
@@ -15,25 +15,6 @@ from rascan.device.simulated.sensor import Map, normals
 _GRAIN_MM = 0.12
 """The size of the speckle, which is the finest thing in a finger's image."""
 _ROUNDED_EDGE_MM = 1.5
-
-
-class Fault(StrEnum):
-    """One way to fail each quality check, by a cause that no exposure cures."""
-
-    SATURATED = "saturated"
-    """Sunlight falls on the finger and blinds the sensor at its shortest exposure."""
-    TOO_DARK = "too dark"
-    """A dressing covers the joint."""
-    NO_FINGER = "no finger"
-    """The finger has slipped out of the holder."""
-    CUT_OFF = "cut off"
-    """The camera was knocked, and the spot is at the edge of its field."""
-    NOT_ONE_BELL = "not one bell"
-    """A ring lies across the joint and splits the spot in two."""
-    LIGHT_LEAK = "light leak"
-    """The finger lies to one side, and the beam's fringe passes by it."""
-    MOVEMENT = "movement"
-    """The finger trembles from frame to frame."""
 
 
 @dataclass(frozen=True)
