@@ -25,6 +25,7 @@ _IDENTIFIER_NAME = re.compile(
     r"(patient|pat|subject|participant|case|record|row|lesion|sample|study)(id|no|nr|num|number)?"
     r"|index|idx|nr|pid|(first|last|sur|patient|file)?name|unnamed\d*"
 )
+_NUMBERING = re.compile(r"(\b(no|nr|num|code)|number|nummer|#)\W*$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,9 @@ def pick_findings(
             left_out[name] = reason
             continue
         values = table.categories(name) if name in coded else table.typed(name)
-        reason = _unusable(values) or (None if included else _identifier_by_values(values))
+        reason = _unusable(values)
+        if not reason and not included:
+            reason = _numbering(table.heading(name), values) or _identifier_by_values(values)
         if reason:
             left_out[name] = reason
         else:
@@ -95,13 +98,26 @@ def likely_leaks(frame: pd.DataFrame, outcome: ArrayLike) -> dict[str, float]:
     return {name: float(value) for name, value in strengths.items() if value >= limit}
 
 
+def _spaced(heading: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", heading).lower()
+
+
 def _identifier_by_name(heading: str) -> str | None:
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower())
+    words = re.findall(r"[^\W_]+", _spaced(heading))
     if not heading:
         return "has no name"
     if _IDENTIFIER_WORDS.intersection(words) or _IDENTIFIER_NAME.fullmatch("".join(words)):
         return "is named like an identifier"
     return None
+
+
+def _numbering(heading: str, values: "pd.Series[Any]") -> str | None:
+    """`Screening no` labels the rows, while `Lesion number` may count: the values tell which."""
+    if values.dtype == "category" or not _NUMBERING.search(_spaced(heading)):
+        return None
+    numbers = values.dropna()
+    is_label = (numbers % 1 == 0).all() and numbers.nunique() >= max(10, 0.8 * len(numbers))
+    return "is named and numbered like an identifier" if is_label else None
 
 
 def _identifier_by_values(values: "pd.Series[Any]") -> str | None:

@@ -101,3 +101,19 @@ def test_any_condition_gives_rows_or_a_message(table, name, rest):
     except InputError:
         return
     assert 0 < len(chosen) <= ROWS
+
+
+def test_hospital_numbers_are_identifiers_but_counts_and_measurements_are_not(tmp_path):
+    rng = np.random.default_rng(0)
+    labels = np.resize(rng.choice(900_000, ROWS - 2, replace=False), ROWS)  # two came twice
+    identifiers = ["Screening no", "hospital_number", "Fall-Nr.", "ChartNo", "Chart #"]
+    findings = {
+        "tender joint number": rng.integers(12, size=ROWS),
+        "exhaled NO": rng.normal(25, 5, ROWS),
+        "platelets": labels,
+        "amino": labels,
+    }
+    pd.DataFrame(dict.fromkeys(identifiers, labels) | findings).to_csv(tmp_path / "t.csv")
+    picked = pick_findings(read_table(tmp_path / "t.csv"))
+    assert list(picked.frame) == list(findings)
+    assert all(picked.left_out[name].endswith("identifier") for name in identifiers)
