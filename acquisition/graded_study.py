@@ -17,6 +17,7 @@ def graded_study(catalogue: Catalogue) -> Study:
         raise InputError("The archive has no scans yet. Take or import some, with their grades.")
     is_real = catalogue.has_real_scans()
     changes, improved, patients, repeats = [], [], [], []
+    joints = set()
     left_out: Counter[str] = Counter()
     for subject in catalogue.subject_names():
         scans = list(catalogue.scans(Selection(subject=subject)))
@@ -32,4 +33,10 @@ def graded_study(catalogue: Catalogue) -> Study:
                 changes.append(change_between(baseline, followup))
                 improved.append(followup.grade < baseline.grade)
                 patients.append(subject)
-    return Study(changes, improved, patients, repeats, not is_real, dict(left_out))
+                joints.add((subject, followup.joint))
+    note = (
+        f"These are {len(changes)} follow-ups of {len(joints)} different joints. Each is compared "
+        "with its baseline, and counted here as a joint."
+    )
+    notes = (note,) if len(joints) < len(changes) else ()
+    return Study(changes, improved, patients, repeats, not is_real, dict(left_out), notes)

@@ -23,6 +23,7 @@ class Study:
     simulated: bool = False
     left_out: Mapping[str, int] = field(default_factory=dict)
     """How many pairs could not be used, by reason."""
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not len(self.changes) == len(self.improved) == len(self.patients):

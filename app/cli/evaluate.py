@@ -84,9 +84,13 @@ def main(
 
     from rascan.classify import DEFAULT_FORM
     from rascan.classify.evaluation import evaluate
+    from rascan.classify.evaluation.methods import MCMC_ROWS_UNASKED
 
     data = _read(table, **about_table) if table else _study(home, simulated, seed)
-    with progress("Cross-validating") as advance:
+    hint = " (--no-mcmc is many times as fast)" * (
+        mcmc and not methods and len(data) <= MCMC_ROWS_UNASKED
+    )
+    with progress(f"Cross-validating{hint}") as advance:
         result = evaluate(
             data,
             protocol,

@@ -65,11 +65,14 @@ def conclusion(result: Evaluation) -> str:
     sentences = [f"{lead.name} has a ROC area of {interval(lead.auc)}, {chance}."]
     for contrast in result.added_value:
         if "circumference" in (contrast.first, contrast.second):
-            gain = lead.auc.value - result.row("circumference").auc.value
+            other = result.row("circumference")
+            gain = lead.auc.value - other.auc.value
+            tested = " for the errors" if result.protocol == "paper" else ""
             shown = contrast.first == lead.key and contrast.p < SIGNIFICANT
             sentences.append(
                 f"The laser {'adds' if shown else 'is not shown to add'} to the tape measure "
-                f"(ROC area {gain:+.2f} over circumference alone, {_p_phrase(contrast.p)})."
+                f"(ROC area {gain:+.2f} over {other.name.lower()}, "
+                f"{_p_phrase(contrast.p)}{tested})."
             )
     if result.significance:
         differing = sum(contrast.p < SIGNIFICANT for contrast in result.significance)

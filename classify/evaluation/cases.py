@@ -53,6 +53,7 @@ class Cases:
             "simulated scans" if study.simulated else "the archive",
             JOINTS,
             study.left_out,
+            study.notes,
             form=form,
             simulated=study.simulated,
         )

@@ -79,8 +79,11 @@ def baselines(cases: Cases, lead: Method) -> list[Method]:
     tape, optics = columns_about("circumference"), columns_about(*FEATURE_NAMES)
     if not tape or len(optics) < len(FEATURE_NAMES) / 2:
         return [MAJORITY]
+    # Further columns stay with the tape, or what they add would be credited to the laser.
+    rest = tuple(n for n in range(len(cases.features)) if n not in optics)
+    name = "Circumference alone" if rest == tape else "Everything but the optics"
     return [
         MAJORITY,
-        Method("circumference", "Circumference alone", lead.estimator, columns=tape),
+        Method("circumference", name, lead.estimator, columns=rest),
         Method("optics", "Optics alone", lead.estimator, columns=optics),
     ]

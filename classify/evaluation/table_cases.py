@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from rascan.classify.change import INPUT_NAMES
 from rascan.classify.evaluation.cases import Cases, Wording
 from rascan.core.coding import one_hot
 from rascan.core.errors import InputError
@@ -17,6 +18,7 @@ from rascan.core.tables.table import column_key, listed
 MAX_ROWS = 20_000
 MAX_FEATURES = 300
 _LARGEST_VALUE = 1e100
+_EXPORTED_CHANGES = tuple(f"{name}_change" for name in INPUT_NAMES)
 _PATIENT = re.compile(r"(patient|pat|subject|participant)(id|no|nr|num|number|code)?|pseudonym|mrn")
 
 
@@ -25,7 +27,7 @@ def table_cases(
     label: str,
     positive: Sequence[str] = (),
     group: str | None = None,
-    columns: Iterable[str] = (),
+    columns: Sequence[str] = (),
     exclude: Iterable[str] = (),
 ) -> Cases:
     """Without `group`, a column that is named like the patient and has repeats serves as one."""
@@ -44,6 +46,12 @@ def table_cases(
         raise InputError(f"{table.path} has no row with a {listed(filter(None, [label, group]))}.")
     table, labels = table.where(usable), outcome[usable] == 1
 
+    if not columns and all(map(table.has, _EXPORTED_CHANGES)):
+        columns = [name for name in _EXPORTED_CHANGES if table.column(name) != label]
+        notes.append(
+            "Only the ten changes are used, as an export's grades and verdicts give the label "
+            "away. --columns names others."
+        )
     findings = pick_findings(table, include=columns, exclude=exclude, reserved=[label, group])
     coded = one_hot(findings.frame)
     if len(coded.names) > MAX_FEATURES:

@@ -10,7 +10,7 @@ import pytest
 
 from rascan.acquisition import simulated_study
 from rascan.acquisition.archive import Archive
-from rascan.classify import Model
+from rascan.classify import INPUT_NAMES, Model
 from rascan.classify.evaluation import table_cases
 from tests.acquisition.homes import simulated_home, study_home
 from tests.classify.studies import made_up_study
@@ -164,3 +164,16 @@ def test_an_unfit_or_damaged_model_changes_nothing(rascan, graded):
     listed = rascan("model", "list", "--json")
     assert [(model["name"], model["active"]) for model in listed.json] == [("good", True)]
     assert "cut.json" in listed.stderr
+
+
+def test_exported_grades_are_not_credited_to_the_laser(rascan, tmp_path):
+    rng = np.random.default_rng(0)
+    before, after = rng.integers(4, size=(2, 60))
+    noise = {f"{name}_change": rng.normal(size=60) for name in INPUT_NAMES}
+    grades = {"baseline_grade": before, "followup_grade": after, "improved": after < before}
+    pd.DataFrame(noise | grades).to_csv(path := tmp_path / "changes.csv", index=False)
+    command = ("evaluate", path, "--label", "improved", "--methods", "glm", "--repeats", "1")
+    assert rascan(*command, "--json").json["data"]["features"] == list(noise)
+    with_grades = " ".join(rascan(*command, "--columns", "*_change,*_grade").stdout.split())
+    assert "better than chance. The laser is not shown to add" in with_grades
+    assert "over everything but the optics" in with_grades
