@@ -8,14 +8,16 @@ import numpy as np
 
 from rascan.acquisition import scan_file
 from rascan.acquisition.archive import Archive
-from rascan.acquisition.entries import ScanAdded
+from rascan.acquisition.entries import ScanAdded, Voided
 from rascan.acquisition.recording import Recording, result_of
-from rascan.acquisition.records import Basis, Scan, ScanRecord, new_scan_id
+from rascan.acquisition.records import Basis, Label, Scan, ScanRecord, new_scan_id
 from rascan.acquisition.sheet import Row
 from rascan.core.errors import InputError
 from rascan.core.frame import Pixels
 from rascan.core.images import read_image
 from rascan.core.parallel import in_parallel
+
+Action = Literal["added", "refused", "replaced", "completed", "present", "failed"]
 
 _NOT_IN_OME = ("int64", "uint64", "float16")
 
@@ -24,19 +26,45 @@ _NOT_IN_OME = ("int64", "uint64", "float16")
 class Imported:
     line: int
     file: str
-    action: Literal["added", "refused", "completed", "present", "failed"]
+    action: Action
     """A refused image is stored, and cannot be measured. A failed one is not stored."""
     id: str | None = None
     message: str = ""
 
 
-def import_rows(archive: Archive, rows: Sequence[Row], *, dry_run: bool) -> Iterator[Imported]:
-    """An image is known by its content, so importing it again adds nothing."""
+@dataclass(frozen=True)
+class _New:
+    added: ScanAdded
+    replaces: Scan | None
+
+
+def import_rows(
+    archive: Archive, rows: Sequence[Row], *, dry_run: bool, replace: bool = False
+) -> Iterator[Imported]:
+    """An image is known by its content, so importing it again adds nothing.
+
+    `replace` voids a stored scan whose image the sheet now describes otherwise, and adds it anew.
+    """
     with archive.home.importing():
-        yield from _import(archive, rows, dry_run)
+        _check_leading_zeros({row.label.subject for row in rows}, archive.catalogue.subject_names())
+        yield from _import(archive, rows, dry_run, replace)
 
 
-def _import(archive: Archive, rows: Sequence[Row], dry_run: bool) -> Iterator[Imported]:
+def _check_leading_zeros(listed: set[str], stored: Sequence[str]) -> None:
+    """A spreadsheet turns 007 into 7, and that patient's visits would never meet."""
+    by_number = {name.lstrip("0"): name for name in stored if name.isdigit() and name not in listed}
+    for name in sorted(listed.difference(stored)):
+        if twin := by_number.get(name.lstrip("0")):
+            raise InputError(
+                f"The sheet has subject {name}, and the archive {twin}. Spreadsheets drop leading "
+                f"zeros: format the column as text and write {twin}. Another person needs another "
+                "pseudonym. Nothing was imported."
+            )
+
+
+def _import(
+    archive: Archive, rows: Sequence[Row], dry_run: bool, replace: bool
+) -> Iterator[Imported]:
     fingerprints = in_parallel(_fingerprint, rows)
     first_with: dict[str, Row] = {}
     work = [
@@ -44,22 +72,14 @@ def _import(archive: Archive, rows: Sequence[Row], dry_run: bool) -> Iterator[Im
         for row, mark in zip(rows, fingerprints, strict=True)
     ]
 
-    def prepare(item: tuple[Row, str | None, Row]) -> Imported | Scan | ScanAdded:
+    def prepare(item: tuple[Row, str | None, Row]) -> Imported | Scan | _New:
         row, mark, first = item
         try:
             if first is not row:
                 raise InputError(f"It is the same image as on line {first.line}.")
-            key = f"image:{mark}"
-            while stored := archive.catalogue.scan_with_key(key):
-                if stored.status != "void" or _is_exposed_alike(row, stored):
-                    return stored
-                key = f"after:{stored.id}"  # it was voided to make way for these details
-            record, recording = _read(archive, row, mark or "", key)
+            return _prepare(archive, row, mark or "", dry_run, replace)
         except InputError as error:
             return Imported(row.line, str(row.file), "failed", message=str(error))
-        if dry_run:
-            return ScanAdded(record=record, checksum="")
-        return archive.write_file(record, recording)
 
     for row, prepared in zip(rows, in_parallel(prepare, work), strict=True):
         if isinstance(prepared, Imported):
@@ -67,12 +87,42 @@ def _import(archive: Archive, rows: Sequence[Row], dry_run: bool) -> Iterator[Im
         elif isinstance(prepared, Scan):
             yield _complete(archive, row, prepared, dry_run)
         else:
-            if not dry_run:
-                archive.enter(prepared)
-            record, result = prepared.record, prepared.record.result
-            message = " ".join(result.problems + result.notes)
-            action: Literal["added", "refused"] = "added" if result.ok else "refused"
-            yield Imported(row.line, str(row.file), action, record.id, message)
+            yield _enter(archive, row, prepared, dry_run)
+
+
+def _prepare(archive: Archive, row: Row, mark: str, dry_run: bool, replace: bool) -> Scan | _New:
+    """The stored scan that the row describes, or a new one whose file is written."""
+    key, stored, history = f"image:{mark}", None, []
+    while later := archive.catalogue.scan_with_key(key):
+        key, stored = f"after:{later.id}", later
+        history.append(archive.catalogue.as_stored(later.id))
+    other = stored and _other_detail(archive, row, stored)
+    if stored and not other:
+        _check_labels(row, stored, history)
+        return stored
+    replaced = stored if stored and stored.status != "void" else None
+    if replaced:
+        _check_labels(row, replaced, history)
+        if not replace:
+            raise InputError(f"It is stored with another {other}. --replace takes the sheet's.")
+        row = _as_amended(row, replaced)
+    record, recording = _read(archive, row, mark, key)
+    if replaced and not record.result.ok:
+        raise InputError(f"It is not replaced. {' '.join(record.result.problems)}")
+    if dry_run:
+        return _New(ScanAdded(record=record, checksum=""), replaced)
+    return _New(archive.write_file(record, recording), replaced)
+
+
+def _enter(archive: Archive, row: Row, new: _New, dry_run: bool) -> Imported:
+    if not dry_run:
+        reason = "Imported again with other details."
+        voided = Voided.of(scan=new.replaces.id, reason=reason) if new.replaces else None
+        archive.enter(new.added, voided)
+    record, result = new.added.record, new.added.record.result
+    action: Action = "replaced" if new.replaces else "added" if result.ok else "refused"
+    message = " ".join(result.problems + result.notes)
+    return Imported(row.line, str(row.file), action, record.id, message)
 
 
 def _fingerprint(row: Row) -> str | None:
@@ -83,9 +133,28 @@ def _fingerprint(row: Row) -> str | None:
         return None
 
 
-def _is_exposed_alike(row: Row, scan: Scan) -> bool:
-    stated = (row.exposure.but(full_scale=None), row.mm_per_px, row.setup)
-    return stated == (scan.exposure.but(full_scale=None), scan.result.basis.mm_per_px, scan.setup)
+def _other_detail(archive: Archive, row: Row, scan: Scan) -> str | None:
+    """What the row says differently, of all that the measurement rests on."""
+    exposure = row.exposure.but(full_scale=row.exposure.full_scale or scan.exposure.full_scale)
+    if exposure != scan.exposure:
+        return "exposure, gain, power or full scale"
+    if row.mm_per_px != scan.result.basis.mm_per_px:
+        return "scale"
+    if row.setup != scan.setup:
+        return "orientation, wavelength or station"
+    return "background" if row.dark and archive.recording(scan).dark is None else None
+
+
+def _as_amended(row: Row, scan: Scan) -> Row:
+    """A replacement keeps what was corrected or graded since the first import."""
+    label = Label.of(
+        subject=scan.subject,
+        joint=scan.joint,
+        visit=scan.visit,
+        circumference_mm=scan.circumference_mm or row.label.circumference_mm,
+    )
+    graded = row if scan.grade is None else scan
+    return row.but(label=label, date=scan.date, grade=graded.grade, grader=graded.grader)
 
 
 def _read(archive: Archive, row: Row, fingerprint: str, key: str) -> tuple[ScanRecord, Recording]:
@@ -120,37 +189,33 @@ def _storable(pixels: Pixels) -> Pixels:
     return pixels.astype(np.float64) if pixels.dtype.name in _NOT_IN_OME else pixels
 
 
+def _check_labels(row: Row, scan: Scan, history: Sequence[ScanRecord]) -> None:
+    """The sheet may agree with the archive as it is now, or as it was before any amendment."""
+    labels = [scan.label, *(record.label for record in history)]
+    if not any(label.names_joint(row.label.subject, row.label.joint) for label in labels):
+        raise InputError(f"This image is stored already, as {scan.joint} of {scan.subject}.")
+    stated: dict[str, tuple[object, list[object]]] = {
+        "grade": (row.grade, [scan.grade, *(record.grade for record in history)]),
+        "circumference": (row.label.circumference_mm, [one.circumference_mm for one in labels]),
+        "date": (row.date, [scan.date, *(record.date for record in history)]),
+    }
+    for name, (in_sheet, (stored, *earlier)) in stated.items():
+        if None not in (in_sheet, stored) and in_sheet not in (stored, *earlier):
+            raise InputError(f"Scan {scan.id} has another {name}. `rascan amend` changes that.")
+
+
 def _complete(archive: Archive, row: Row, scan: Scan, dry_run: bool) -> Imported:
     """Take a grade or circumference that the archive lacks. Never replace one that it has."""
-    first, label = archive.catalogue.as_stored(scan.id), row.label
-    if not any(one.names_joint(label.subject, label.joint) for one in (first.label, scan.label)):
-        message = f"This image is stored already, as {scan.joint} of {scan.subject}."
-        return Imported(row.line, str(row.file), "failed", scan.id, message)
-    # What the sheet says, what it said at first, and what the archive says now.
-    stated = {
-        "grade": (row.grade, first.grade, scan.grade),
-        "circumference": (
-            label.circumference_mm,
-            first.label.circumference_mm,
-            scan.circumference_mm,
-        ),
-        "date": (row.date, first.date, scan.date),
-    }
-    differing = [
-        name
-        for name, (now, at_first, stored) in stated.items()
-        if None not in (now, stored) and now not in (at_first, stored)
-    ]
-    if differing:
-        message = f"It is stored with another {differing[0]}. `rascan amend` changes that."
-        return Imported(row.line, str(row.file), "failed", scan.id, message)
-    if not _is_exposed_alike(row, scan):
-        message = "It is stored with another exposure, scale or set-up. Void it, and import again."
-        return Imported(row.line, str(row.file), "failed", scan.id, message)
-    new = [name for name, (now, _, stored) in stated.items() if now is not None and stored is None]
-    if row.grade is not None and "grade" in new and not dry_run:
-        archive.grade(scan.subject, scan.visit, scan.joint, row.grade, row.grader)
-    if "circumference" in new and not dry_run:
-        archive.correct(scan.id, "Added by import.", circumference_mm=label.circumference_mm)
+    scan, new = archive.catalogue.scan(scan.id), []  # an earlier row may have graded its joint
+    if row.grade is not None and scan.grade is None:
+        new.append("grade")
+        if not dry_run:
+            archive.grade(scan.subject, scan.visit, scan.joint, row.grade, row.grader)
+    if row.label.circumference_mm and scan.circumference_mm is None:
+        new.append("circumference")
+        if not dry_run:
+            archive.correct(
+                scan.id, "Added by import.", circumference_mm=row.label.circumference_mm
+            )
     message = f"Added its {' and '.join(new)}." if new else ""
     return Imported(row.line, str(row.file), "completed" if new else "present", scan.id, message)

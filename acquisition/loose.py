@@ -8,6 +8,7 @@ from rascan.acquisition.fields import Checked, CircumferenceMm, Positive
 from rascan.acquisition.recording import Recording, result_of
 from rascan.acquisition.records import Basis, Exposure, Reading, Setup
 from rascan.core.errors import InputError
+from rascan.core.frame import Orientation
 from rascan.core.images import read_image
 
 
@@ -19,6 +20,7 @@ class Stated(Checked):
     power_mw: Positive | None = None
     mm_per_px: Positive | None = None
     dark: Path | None = None
+    fingertip: str = "right"
     circumference_mm: CircumferenceMm | None = None
 
 
@@ -37,9 +39,10 @@ def reading_of_file(path: Path, stated: Stated) -> Reading:
         power_mw=stated.power_mw,
     )
     dark = read_image(stated.dark).pixels if stated.dark else image.dark
-    measurement = Recording(image.pixels, dark, exposure).measure(stated.mm_per_px)
+    turned = Orientation.parse(stated.fingertip)
+    measurement = Recording(image.pixels, dark, exposure).measure(stated.mm_per_px, None, turned)
     return Reading(
-        Setup(origin="imported", station="imported"),
+        Setup(origin="imported", station="imported", rotation_deg=turned.rotation_deg),
         exposure,
         result_of(measurement, Basis(mm_per_px=stated.mm_per_px), image.notes),
         stated.circumference_mm,

@@ -1,15 +1,20 @@
 """One exposure, and how the camera that took it is mounted."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
+
+from rascan.core.errors import InputError
 
 Pixels = NDArray[Any]
 """Sensor values as stored: (height, width), or (frames, height, width) for a burst."""
 
 Floats = NDArray[np.float64]
+
+Turn = Literal[0, 90, 180, 270]
+_TURN_OF_FINGERTIP: dict[str, Turn] = {"right": 0, "down": 90, "left": 180, "up": 270}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +35,25 @@ class Frame:
 class Orientation:
     """What brings the fingertip to the right: a counter-clockwise turn, then a left-right flip."""
 
-    rotation_deg: Literal[0, 90, 180, 270] = 0
+    rotation_deg: Turn = 0
     mirrored: bool = False
+
+    @classmethod
+    def parse(cls, text: str) -> "Orientation":
+        """Where the fingertip points in the image, or the turn in degrees; perhaps `mirrored`."""
+        words = text.casefold().replace(",", " ").replace("°", "").split()
+        said = " ".join(word for word in words if word not in ("mirrored", "fingertip")) or "0"
+        mirrored = "mirrored" in words
+        for direction, turn_deg in _TURN_OF_FINGERTIP.items():
+            if said == str(turn_deg):
+                return cls(turn_deg, mirrored)
+            if said == direction:
+                # The flip comes last, so the turn must first bring the fingertip to the left.
+                return cls(cast(Turn, (turn_deg + 180 * mirrored) % 360), mirrored)
+        raise InputError(
+            f"the orientation {text!r} is not understood. Say where the fingertip points: right, "
+            "left, up or down."
+        )
 
     def upright(self, pixels: Pixels) -> Pixels:
         """A view of a frame or burst with the fingertip to the right."""

@@ -28,6 +28,12 @@ _SCAN_ID = re.compile(r"[0-9]{8}-\w+")
 @click.option("--gain-db", type=float, multiple=True, help="Of the camera.  [default: 0]")
 @click.option("--mm-per-px", type=POSITIVE, multiple=True, help="Else lengths are in pixels.")
 @click.option("--dark", type=PATH, multiple=True, help="A laser-off image.")
+@click.option(
+    "--fingertip",
+    type=click.Choice(["right", "left", "up", "down"], case_sensitive=False),
+    multiple=True,
+    help="Where it points in the image.  [default: right]",
+)
 @common_options
 def main(
     baseline: str,

@@ -39,20 +39,32 @@ class _Outcome:
 @click.option(
     "--gain-db", type=click.FloatRange(-100, 100), default=0.0, help="Divide out this gain."
 )
+@click.option(
+    "--fingertip",
+    type=click.Choice(["right", "left", "up", "down"], case_sensitive=False),
+    default="right",
+    help="Where it points in the images, which are turned to bring it right.  [default: right]",
+)
 @click.option("--plot", type=PATH, help="Draw frame, line and curve in this PNG, SVG or PDF file.")
 @common_options
 def main(
-    images: tuple[Path, ...], dark: Path | None, plot: Path | None, as_json: bool, **settings: Any
+    images: tuple[Path, ...],
+    dark: Path | None,
+    fingertip: str,
+    plot: Path | None,
+    as_json: bool,
+    **settings: Any,
 ) -> None:
     """Measure TIFF, PNG, PGM, BMP, JPEG or NumPy files. The pages of one file are one burst.
 
-    The fingertip must point to the right. A refused image does not stop the others, and makes the
-    exit status 1.
+    A refused image does not stop the others, and makes the exit status 1.
     """
+    from rascan.core.frame import Orientation
     from rascan.core.images import read_image
 
     if plot:
         _check_plot(plot, images, dark)
+    settings["orientation"] = Orientation.parse(fingertip)
     laser_off = read_image(dark) if dark else None
     outcomes = []
     with progress("Measuring") as report:
@@ -94,7 +106,8 @@ def _measure_file(
     except InputError as error:
         return _Outcome(path, Measurement((Problem(ProblemKind.UNUSABLE, str(error)),)))
     measurement = replace(measurement, notes=image.notes + measurement.notes)
-    return _Outcome(path, measurement, image.pixels[0].copy() if keep_frame else None)
+    frame = settings["orientation"].upright(image.pixels[0]).copy() if keep_frame else None
+    return _Outcome(path, measurement, frame)
 
 
 def _print_measured(outcomes: list[_Outcome]) -> None:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,9 +16,14 @@ from rascan.cli.options import PATH, POSITIVE, common_options
 from rascan.cli.output import print_json, progress, say
 from rascan.core.errors import InputError
 
+if TYPE_CHECKING:
+    from rascan.acquisition.importing import Imported
+
+_MOST_ALIKE = 10
 _TOLD = {
     "added": "added",
     "refused": "added but not measurable",
+    "replaced": "replaced",
     "completed": "completed",
     "present": "there already",
     "failed": "failed",
@@ -28,6 +33,11 @@ _TOLD = {
 @click.command()
 @click.argument("source", type=PATH)
 @click.option("--dry-run", is_flag=True, help="Check and measure everything; store nothing.")
+@click.option(
+    "--replace",
+    is_flag=True,
+    help="Void and import anew the images whose exposure, scale or set-up the sheet now changes.",
+)
 @click.option("--images", type=PATH, help="Where the files are.  [default: beside the sheet]")
 @click.option("--sheet", metavar="NAME", help="Which sheet of a workbook.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="Settles 03/04/2027.")
@@ -82,6 +92,7 @@ def _import_sheet(
     home: Path,
     dry_run: bool,
     as_json: bool,
+    replace: bool,
     images: Path | None,
     sheet: str | None,
     date_order: Any,
@@ -92,11 +103,9 @@ def _import_sheet(
     from rascan.core.tables import read_table
 
     listed = read_sheet(read_table(source, sheet), images or source.parent, date_order, defaults)
-    if listed.unused_columns:
-        say(f"Columns not used: {', '.join(listed.unused_columns)}.")
     results = []
     with _archive(home, dry_run) as archive, progress("Importing") as report:
-        for result in import_rows(archive, listed.rows, dry_run=dry_run):
+        for result in import_rows(archive, listed.rows, dry_run=dry_run, replace=replace):
             results.append(result)
             report(len(results), len(listed.rows))
     results.sort(key=lambda result: result.line)
@@ -104,15 +113,31 @@ def _import_sheet(
     if as_json:
         print_json({"dry_run": dry_run, **dict.fromkeys(_TOLD, 0), **counts, "rows": results})
     else:
-        for result in results:
-            if result.action in ("refused", "failed"):
-                click.echo(f"Line {result.line}, {Path(result.file).name}: {result.message}")
+        _print_faults(results)
         told = ", ".join(f"{count} {_TOLD[action]}" for action, count in counts.items())
         click.echo(f"Dry run, nothing stored: {told}." if dry_run else f"Images: {told}.")
-    if unknown := sum(row.exposure.exposure_ms is None for row in listed.rows):
-        say(f"{unknown} rows give no exposure, so they can get no verdict and train no model.")
+    remarks = Counter(each.message for each in results if each.action in ("added", "replaced"))
+    del remarks[""]
+    for note in (
+        *listed.notes,
+        *(f"{n} of the images: {text}" for text, n in remarks.most_common(5)),
+    ):
+        say(note)
     if counts["failed"]:
         raise InputError(f"{counts['failed']} of {len(results)} images cannot be imported.")
+
+
+def _print_faults(results: "list[Imported]") -> None:
+    """One slip in a sheet can fail every row alike; a few of them tell as much as all."""
+    alike = Counter[str]()
+    for result in results:
+        if result.action in ("refused", "failed"):
+            alike[result.message] += 1
+            if alike[result.message] <= _MOST_ALIKE:
+                click.echo(f"Line {result.line}, {Path(result.file).name}: {result.message}")
+    for message, count in alike.items():
+        if count > _MOST_ALIKE:
+            click.echo(f"And {count - _MOST_ALIKE} more, which --json lists: {message}")
 
 
 @contextmanager

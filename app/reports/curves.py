@@ -99,7 +99,7 @@ def _draw_curve(axes: Axes, curve: Floats, measurement: Measurement) -> None:
     axes.axhline(peak, color=MUTED, linewidth=0.8, linestyle=":", label=f"Peak {peak:.5g}")
     axes.vlines(centre_px, 0, peak, color=INK, linewidth=0.8, label=f"Centroid {centre_px:.0f} px")
     axes.set_title(f"{fwhm_px:.0f} px wide at half height")
-    axes.set_ylim(top=1.2 * peak)
+    axes.set_ylim(top=max(1.2 * peak, 1.12 * curve.max()))
     axes.legend(loc="upper right", ncols=2, handlelength=1, borderaxespad=0)
 
 

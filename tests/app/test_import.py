@@ -1,7 +1,11 @@
 """Other software's images, by sheets as clinics save them."""
 
+from datetime import date
+
+import numpy as np
 import openpyxl
 import pytest
+import tifffile
 
 from rascan.acquisition.archive import Archive
 from rascan.acquisition.sheet import read_sheet
@@ -123,3 +127,125 @@ def test_simulated_scans_stay_out_of_a_real_study(rascan, filled_home, sheet):
     with Archive(filled_home) as archive:
         study = archive.study()
     assert (len(study), study.simulated, study.left_out) == (4, False, {"simulated": 4})
+
+
+def scans(rascan):
+    found = rascan("export", "scans", "--json").json
+    return sorted((row for row in found if row["status"] != "void"), key=lambda row: row["peak"])
+
+
+@pytest.mark.parametrize("forgotten", ["exposure_ms", "mm_per_px", "dark"])
+def test_a_forgotten_column_can_follow_and_amendments_stay(rascan, sheet, tmp_path, forgotten):
+    rows = sheet_rows(sheet)
+    first = rascan("import", write_sheet(sheet, [r | {forgotten: ""} for r in rows]), "--json").json
+    with Archive(tmp_path / "home") as archive:
+        scan = archive.correct(first["rows"][0]["id"], "Taped again.", circumference_mm=99)
+        archive.grade(scan.subject, scan.visit, scan.joint, (scan.grade + 1) % 4, None)
+    assert "--replace" in rascan("import", write_sheet(sheet, rows), status=1).stdout
+    assert rascan("import", sheet, "--replace", "--dry-run", "--json").json["replaced"] == 8
+    assert rascan("import", sheet, "--replace", "--json").json["replaced"] == 8
+    rascan("verify")
+    assert {row["status"] for row in scans(rascan)} == {"accepted"}
+    (amended,) = [row for row in scans(rascan) if row["circumference_mm"] == 99]
+    assert amended["grade"] == (scan.grade + 1) % 4
+    assert rascan("import", sheet, "--replace", "--json").json["present"] == 8
+    rascan("import", sheet, "--home", tmp_path / "clean")
+    clean = rascan("export", "scans", "--json", "--home", tmp_path / "clean").json
+    assert sorted(row["area"] for row in clean) == sorted(row["area"] for row in scans(rascan))
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize(
+    ("turns", "fingertip"), [(0, "right"), (1, "up"), (2, "left"), (3, "down")]
+)
+def test_the_fingertip_ends_up_on_the_right(tmp_path, turns, fingertip, mirrored):
+    upright = np.arange(12).reshape(3, 4)
+    stored = np.rot90(upright[::-1] if mirrored else upright, turns)
+    said = fingertip + " mirrored" * mirrored
+    (tmp_path / "s.csv").write_text(f"{HEADER},fingertip\na.tif,1,R-PIP2,2024-01-01,60,2,{said}\n")
+    (row,) = rows_of(tmp_path / "s.csv")
+    np.testing.assert_array_equal(row.setup.orientation.upright(stored), upright)
+
+
+def test_loose_images_can_be_turned(rascan, sheet, tmp_path):
+    upright, turned = sheet.with_name(sheet_rows(sheet)[0]["file"]), tmp_path / "up.tif"
+    tifffile.imwrite(turned, np.rot90(tifffile.imread(upright)))
+    (expected,) = rascan("features", upright, "--json").json
+    (found,) = rascan("features", turned, "--fingertip", "up", "--json").json
+    assert found["features"] == pytest.approx(expected["features"])
+    both = ("--fingertip", "right", "--fingertip", "up")
+    change = rascan("compare", upright, turned, *both, "--json").json["change"]
+    assert [change["width"], change["skewness"]] == pytest.approx([0, 0], abs=1e-6)
+
+
+def test_other_headings_are_read_in_their_units(tmp_path):
+    (tmp_path / "s.csv").write_text(
+        "Image name,Pat. No.,Finger joint,Date of scan,Circ. (cm),Exp (µs),Finger direction,Gain\n"
+        "a.tif,007,R-PIP2,2024-01-01,6.5,2000,left,6\n",
+        encoding="utf-8",
+    )
+    listed = read_sheet(read_table(tmp_path / "s.csv"), tmp_path)
+    (row,) = listed.rows
+    assert (row.label.circumference_mm, row.exposure.exposure_ms) == (65, 2)
+    assert row.setup.rotation_deg == 180
+    assert listed.notes == (
+        "Column 'Gain' names no unit, and is read in dB.",
+        "1 of 1 rows give no grade. Scans without one train no model.",
+    )
+
+
+@pytest.mark.parametrize("heading", ["Orientation (tip)", "Flipped", "Shutter", "Pixel size"])
+def test_a_column_that_would_change_the_features_is_never_passed_over(tmp_path, heading):
+    (tmp_path / "s.csv").write_text(f"{HEADER},{heading}\na.tif,1,R-PIP2,2024-01-01,60,2,1\n")
+    with pytest.raises(InputError, match="is not understood"):
+        rows_of(tmp_path / "s.csv")
+
+
+def test_a_subject_whose_zeros_were_dropped_does_not_become_a_second_patient(rascan, sheet):
+    first, second = sheet_rows(sheet)[:2]
+    rascan("import", write_sheet(sheet, [first | {"subject": "007"}]))
+    refusal = rascan("import", write_sheet(sheet, [second | {"subject": "7"}]), status=1)
+    assert "subject 7, and the archive 007" in refusal.stderr
+
+
+def test_the_sheet_that_was_chosen_is_named(rascan, sheet):
+    rows, book = sheet_rows(sheet), openpyxl.Workbook()
+    book.active.append(["Read me"])
+    visits = book.create_sheet("Visits")
+    for line in (rows[0], *(row.values() for row in rows)):
+        visits.append(list(line))
+    book.save(path := sheet.with_suffix(".xlsx"))
+    assert "'Visits', was read" in rascan("import", path, "--dry-run").stderr
+
+
+def test_a_study_says_when_it_counts_a_joint_twice(rascan, sheet, tmp_path):
+    rows = sheet_rows(sheet)
+    rascan("import", sheet)
+    last = max(rows, key=lambda row: row["date"])
+    tifffile.imwrite(
+        sheet.with_name("third.tif"), tifffile.imread(sheet.with_name(last["file"]))[1:]
+    )
+    third = last | {"file": "third.tif", "dark": "", "date": date.today()}
+    with Archive(tmp_path / "home") as archive:
+        assert archive.study().notes == ()
+        rascan("import", write_sheet(sheet, [third]))
+        assert "5 follow-ups of 4 different joints" in archive.study().notes[0]
+
+
+@pytest.mark.parametrize(
+    ("written", "found"),
+    [
+        (r"C:\study\Raw\A.TIF", "raw/a.tif"),
+        (r"\\server\share\a.tif", "a.tif"),
+        ("/gone/raw/a.tif", "raw/a.tif"),
+        ("raw/a", "raw/a.tif"),
+        ("a", "a"),  # it could be either of two files
+        ("other/a.tif", "other/a.tif"),
+    ],
+)
+def test_files_are_found_as_other_programs_name_them(tmp_path, written, found):
+    (tmp_path / "raw").mkdir()
+    for name in ("a.tif", "a.png", "raw/a.tif"):
+        (tmp_path / name).touch()
+    (tmp_path / "s.csv").write_text(f"{HEADER}\n{written},1,R-PIP2,2024-01-01,60,2\n")
+    assert rows_of(tmp_path / "s.csv")[0].file == tmp_path / found

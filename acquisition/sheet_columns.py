@@ -1,0 +1,113 @@
+"""Which column of a clinic's sheet holds what, and in which unit."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from rascan.core.errors import InputError
+from rascan.core.tables import DateOrder, Table
+
+REQUIRED = ("file", "subject", "joint", "date")
+
+
+def _headings(names: str, **factor_of_unit: float) -> dict[str, float]:
+    """Each name with each unit, and bare, with the factor that brings that unit to ours."""
+    units = {"": 1.0, **factor_of_unit}
+    return {
+        f"{name} {unit}".strip(): factor
+        for name in names.split(", ")
+        for unit, factor in units.items()
+    }
+
+
+_TEXT_HEADINGS: Mapping[str, Mapping[str, float]] = {
+    "file": _headings("file, filename, file path, image, image file, image name, image path, path"),
+    "subject": _headings("subject, patient, pat, participant, pseudonym", id=1, no=1, number=1),
+    "joint": _headings("joint, finger joint"),
+    "date": _headings("date, visit date, scan date, date of visit, date of scan"),
+    "visit": _headings("visit"),
+    "dark": _headings("dark", frame=1, file=1, image=1),
+    "orientation": _headings(
+        "orientation, fingertip, fingertip direction, finger direction, rotation, rotation deg"
+    ),
+    "station": _headings("station, site"),
+    "operator": _headings("operator"),
+    "grader": _headings("grader"),
+}
+_NUMBER_HEADINGS: Mapping[str, Mapping[str, float]] = {
+    "circumference_mm": _headings("circumference, joint circumference, circ", mm=1, cm=10),
+    "grade": _headings("grade, grade 0-3, clinical grade"),
+    "exposure_ms": _headings(
+        "exposure, exposure time, exp, exp time", ms=1, s=1e3, us=1e-3, µs=1e-3
+    ),
+    "gain_db": _headings("gain", db=1),
+    "power_mw": _headings("power, laser power", mw=1),
+    "mm_per_px": _headings("mm per px, scale, scale mm per px, scale mm/px, mm/px"),
+    "wavelength_nm": _headings("wavelength", nm=1),
+    "full_scale": _headings("full scale"),
+}
+# To pass over such a column would give wrong features, or scans that are of no use.
+_MUST_NOT_BE_MISSED = {
+    "circumference_mm": r"circumference|\bcirc\b",
+    "exposure_ms": r"exposure|shutter|integration",
+    "gain_db": r"gain(?<!again)",
+    "grade": r"grade(?!r)",
+    "power_mw": r"power",
+    "mm_per_px": r"scale|pixel size",
+    "dark": r"dark",
+    "orientation": r"orient|rotat|fingertip|direction|mirror|flip",
+}
+_UNIT_OF_BARE_HEADING = {"exposure_ms": "ms", "gain_db": "dB", "power_mw": "mW"}
+
+
+@dataclass(frozen=True)
+class Columns:
+    cells: Mapping[str, list[Any]]
+    """By our name for the column and in our unit, with None where a cell is empty."""
+    notes: tuple[str, ...]
+
+
+def read_columns(table: Table, date_order: DateOrder | None) -> Columns:
+    cells, used, notes = {}, set(), []
+    for name, column, factor in _recognised(table):
+        used.add(column)
+        values: pd.Series[Any]
+        if name in _NUMBER_HEADINGS:
+            values = table.numbers(column) * factor
+        else:
+            values = table.dates(column, date_order) if name == "date" else table.text(column)
+        cells[name] = [None if pd.isna(value) else value for value in values.tolist()]
+        unit = _UNIT_OF_BARE_HEADING.get(name)
+        if unit and factor == 1 and unit.casefold() not in column.casefold():
+            notes.append(f"Column {column!r} names no unit, and is read in {unit}.")
+    if unused := [column for column in table.columns if column not in used]:
+        notes.append(f"Columns not used: {', '.join(unused)}.")
+    for name, pattern in _MUST_NOT_BE_MISSED.items():
+        for column in () if name in cells else unused:
+            if word := re.search(pattern, column.casefold().replace("_", " ")):
+                raise InputError(
+                    f"{table.path}: column {column!r} is not understood. Rename it {name!r} if it "
+                    f"holds that, or to something without {word[0]!r} if it does not."
+                )
+    return Columns(cells, tuple(notes))
+
+
+def _recognised(table: Table) -> list[tuple[str, str, float]]:
+    """Our name, the table's, and the factor."""
+    missing, found = [], []
+    for name, headings in {**_TEXT_HEADINGS, **_NUMBER_HEADINGS}.items():
+        present = {table.column(each): headings[each] for each in headings if table.has(each)}
+        if len(present) > 1:
+            raise InputError(f"{table.path} has {' and '.join(map(repr, present))}. Keep one.")
+        if not present and name in REQUIRED:
+            missing.append(name)
+        found += [(name, column, factor) for column, factor in present.items()]
+    if missing:
+        raise InputError(
+            f"{table.path} has no column {' or '.join(map(repr, missing))}. It needs "
+            f"{', '.join(REQUIRED)}, and has {', '.join(table.columns)}. Rename those that fit."
+        )
+    return found
