@@ -8,6 +8,7 @@ import pandas as pd
 
 from rascan.companions.melanoma.readings import NOT_DETERMINED
 from rascan.companions.melanoma.vocabulary import VOCABULARY
+from rascan.companions.synthetic import SYNTHETIC_COLUMN
 from rascan.core.frame import Floats
 
 N_LESIONS, N_MALIGNANT = 177, 76
@@ -111,7 +112,7 @@ def example_study(seed: int = 0, n_lesions: int = N_LESIONS) -> pd.DataFrame:
             "verdict": _DIAGNOSES[verdicts],
             "histology": _DIAGNOSES[malignant],
             "guideline": reader.guideline,
-            "synthetic": "yes",
+            SYNTHETIC_COLUMN: "yes",
             **{term.name: [_text(term.name, v) for v in seen[term.name]] for term in VOCABULARY},
         }
         sheets.append(pd.DataFrame(sheet))

@@ -107,4 +107,4 @@ def _numbered(column: "pd.Series[Any]", most: int) -> NDArray[np.intp]:
     values = column if is_measurement else pd.to_numeric(column.astype(object), errors="coerce")
     if values.count() < column.count():
         return numbered
-    return categories(quartiles(values.rank().to_numpy(np.float64, na_value=np.nan)))
+    return categories(quartiles(np.asarray(values.rank().astype(float))))

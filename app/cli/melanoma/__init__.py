@@ -1,51 +1,44 @@
 """`rascan melanoma`: models of how dermatologists judge lesions."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from rascan.cli.destinations import check_outputs, write_report
-from rascan.cli.options import PATH, Function, common_options
+from rascan.cli.options import PATH, common_options
 from rascan.cli.output import print_json, progress, say
-from rascan.core.errors import InputError
+from rascan.cli.tables import (
+    column_options,
+    repeatable,
+    report_option,
+    row_options,
+    together,
+    write_example,
+)
 
 if TYPE_CHECKING:
     from rascan.companions.melanoma.study import Study
 
 
-def _many(name: str, metavar: str, text: str) -> Callable[[Function], Function]:
-    return click.option(name, metavar=metavar, multiple=True, help=text)
-
-
-def _table_options(function: Function) -> Function:
-    """The table, and all that says how to read it."""
-    options: list[Callable[[Function], Function]] = [
-        click.argument("table", type=PATH),
-        click.option("--judgment", metavar="COL", required=True, help="The reader's verdict."),
-        click.option(
-            "--positive",
-            metavar="V",
-            required=True,
-            multiple=True,
-            help="The verdict that counts as positive. Repeat it, or use *: 'melanoma*'.",
-        ),
-        click.option("--rater", metavar="COL", help="Who read.  [default: 'reader', 'rater'...]"),
-        click.option("--case", metavar="COL", help="The lesion.  [default: 'lesion', 'case'...]"),
-        click.option("--truth", metavar="COL", help="Histology.  [default: 'histology']"),
-        _many("--truth-positive", "V", "Positive histology, if not spelt like the verdict."),
-        _many("--columns", "COLS", "Use only these findings: a,b or a pattern like 'derm_*'."),
-        _many("--exclude", "COLS", "Leave these columns out."),
-        _many("--where", "COL=V", "Keep these rows; COL!=V drops them."),
-        _many("--categorical", "COLS", "Numbers in these columns are codes with no order."),
-        _many("--ordinal", "COL=A,B,C", "The order of a finding's words."),
-        _many("--objective", "COLS", "Findings that readers are given and do not assess."),
-        click.option("--sheet", help="Which sheet of a workbook."),
-    ]
-    for option in reversed(options):
-        option(function)
-    return function
+_table_options = together(
+    click.argument("table", type=PATH),
+    click.option("--judgment", metavar="COL", required=True, help="The reader's verdict."),
+    repeatable(
+        "--positive",
+        "VALUE",
+        "The verdict that counts as positive. Repeat it, or use *: 'melanoma*'.",
+        required=True,
+    ),
+    click.option("--rater", metavar="COL", help="Who read.  [default: 'reader', 'rater'...]"),
+    click.option("--case", metavar="COL", help="The lesion.  [default: 'lesion', 'case'...]"),
+    click.option("--truth", metavar="COL", help="Histology.  [default: 'histology']"),
+    repeatable("--truth-positive", "VALUE", "Positive histology, if not spelt like the verdict."),
+    row_options,
+    column_options,
+    repeatable("--ordinal", "COL=A,B,C", "The order of a finding's words."),
+    repeatable("--objective", "COL,...", "Findings that readers are given and do not assess."),
+)
 
 
 @click.group()
@@ -66,7 +59,7 @@ def main() -> None:
     help="What all readers, or one, say they follow: pattern-analysis, abcd, abcde, 7-point or "
     "a TOML file.  [default: the column 'guideline']",
 )
-@click.option("--report", type=PATH, metavar="FILE", help="Also write a report as one HTML page.")
+@report_option
 @common_options
 def analyze(table: Path, report: Path | None, as_json: bool, **reading: Any) -> None:
     """Models, rules, guideline compliance and agreement.
@@ -119,14 +112,9 @@ def example(file: Path, seed: int, as_json: bool) -> None:
     """Write a synthetic study whose readers follow known rules."""
     from rascan.cli.melanoma.summary import print_planted
     from rascan.companions.melanoma.example import READERS, example_study
-    from rascan.core.files import write_atomically
-    from rascan.core.tables import csv_text
 
     study = example_study(seed)
-    content = csv_text(list(study.columns), study.to_numpy().tolist()).encode()
-    if file.exists() and file.read_bytes() != content:
-        raise InputError(f"{file} exists and holds something else. Give another name.")
-    write_atomically(file, content)
+    write_example(file, list(study.columns), study.to_numpy().tolist())
     if as_json:
         print_json({"file": file, "synthetic": True, "readers": READERS})
     else:

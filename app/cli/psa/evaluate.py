@@ -10,6 +10,7 @@ from rascan.cli.options import common_options
 from rascan.cli.output import print_json, progress
 from rascan.cli.prose import paragraph, show
 from rascan.cli.psa import shared
+from rascan.cli.tables import read_rows
 
 
 @click.command()
@@ -47,7 +48,7 @@ def evaluate(
         raise click.UsageError("Evaluate one --rating at a time, and --exclude the other.")
     check_outputs([path], [report])
     request = shared.as_request(**options)
-    cohort = read_cohort(shared.read_rows(path, sheet, where), rating[0], request)
+    cohort = read_cohort(read_rows(path, sheet, where), rating[0], request)
     early = text.cautions(cohort.description)
     shared.say_each([*early, *text.left_out(cohort.description)])
     with progress("Cross-validating") as advance:

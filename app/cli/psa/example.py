@@ -7,7 +7,7 @@ import click
 
 from rascan.cli.options import PATH, common_options
 from rascan.cli.output import print_json
-from rascan.core.errors import InputError
+from rascan.cli.tables import write_example
 
 
 @click.command()
@@ -21,15 +21,10 @@ def example(path: Path, seed: int, as_json: bool) -> None:
     psa-example.csv unless you name another.
     """
     from rascan.companions.psa.example import N_PATIENTS, example_table
-    from rascan.core.tables import csv_text, write_csv
 
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"The example is a CSV file. Call it {path.with_suffix('.csv')}.")
     columns = example_table(seed)
-    header, rows = list(columns), list(zip(*columns.values(), strict=True))
-    if path.is_file() and path.read_bytes() not in (b"", csv_text(header, rows).encode()):
-        raise InputError(f"{path} exists and holds something else. Name another file.")
-    write_csv(path, header, rows)
+    header = list(columns)
+    write_example(path, header, zip(*columns.values(), strict=True))
     if as_json:
         print_json({"file": path, "patients": N_PATIENTS, "synthetic": True, "columns": header})
     else:

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rascan.cli.destinations import check_outputs, write_report
-from rascan.cli.options import PATH, common_options
+from rascan.cli.options import common_options
 from rascan.cli.output import print_json, progress, say
 from rascan.cli.prose import paragraph, show
 from rascan.cli.psa import shared
+from rascan.cli.tables import read_rows
 from rascan.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -36,18 +37,10 @@ if TYPE_CHECKING:
 @click.option(
     "--resamples",
     type=click.IntRange(1, 10_000),
-    default=100,
-    show_default=True,
-    help="How often to resample the patients, to see which findings stay.",
+    help="How often to resample the patients, to see which findings stay.  "
+    "[default: 100; 20 above 20,000 rows]",
 )
-@click.option(
-    "--model",
-    type=PATH,
-    metavar="FILE",
-    default=shared.DEFAULT_MODEL,
-    show_default=True,
-    help="Where to write the model.",
-)
+@shared.model_option("Where to write the model.")
 @common_options
 def fit(
     path: Path,
@@ -56,7 +49,7 @@ def fit(
     where: tuple[str, ...],
     report: Path | None,
     max_findings: int | None,
-    resamples: int,
+    resamples: int | None,
     model: Path,
     seed: int,
     as_json: bool,
@@ -77,7 +70,7 @@ def fit(
     replacing = _holds_a_model(model)
     request = shared.as_request(**options)
     fits = []
-    for cohort in read_cohorts(shared.read_rows(path, sheet, where), ratings, request):
+    for cohort in read_cohorts(read_rows(path, sheet, where), ratings, request):
         with progress("Fitting and resampling") as advance:
             fits.append(fit_score(cohort, max_findings, resamples, seed, advance))
     shared.say_each(m for f in fits for m in (*text.cautions(f.data), *text.left_out(f.data)))

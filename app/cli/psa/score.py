@@ -12,6 +12,7 @@ from rascan.cli.options import PATH, common_options
 from rascan.cli.output import print_json, say
 from rascan.cli.prose import paragraph, show
 from rascan.cli.psa import shared
+from rascan.cli.tables import read_rows
 from rascan.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,14 +28,7 @@ if TYPE_CHECKING:
     help="Which of the model's ratings to estimate; the table need not have it.  [default: all]",
 )
 @shared.table_options
-@click.option(
-    "--model",
-    type=PATH,
-    metavar="FILE",
-    default=shared.DEFAULT_MODEL,
-    show_default=True,
-    help="The model that `fit` wrote.",
-)
+@shared.model_option("The model that `fit` wrote.")
 @click.option("--csv", type=PATH, metavar="FILE", help="Write the rows there, for a spreadsheet.")
 @common_options
 def score(
@@ -62,7 +56,7 @@ def score(
         raise InputError("--positive needs --diagnosis, to say which column holds that value.")
     check_outputs([path, model], [report, csv])
     scores = pick_scores(load_model(model), ratings)
-    table = shared.read_rows(path, sheet, where)
+    table = read_rows(path, sheet, where)
     labels = row_labels(table, scores[0], patient)
     all_scored = [score_table(each, table) for each in scores]
     results = [(scored, check_scores(scored, table, diagnosis, positive)) for scored in all_scored]
