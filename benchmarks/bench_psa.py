@@ -74,6 +74,27 @@ def large_cohort(n_patients) -> Row:
     return Row(job, ours, target="< 1 GB", met=peak_mb < 1000)
 
 
+def large_table(folder, n_patients) -> Row:
+    """The whole command, which at this size starts no other process."""
+    write_cohort(f"{folder}/large.csv", n_patients, 100)
+    script = (
+        "import sys; from rascan.cli import main; main(sys.argv[1:], standalone_mode=False); "
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
+    command = [sys.executable, "-c", script, "psa", "fit", "large.csv", "--rating", "rating"]
+    start_s = time.perf_counter()
+    output = subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout
+    peak_mb = int(output.split()[-1]) * 1024 / 1e6
+    ours = f"{peak_mb:.0f} MB, {duration(time.perf_counter() - start_s)}"
+    return Row(f"`psa fit`, {n_patients:,} × 100", ours, target="< 1 GB", met=peak_mb < 1000)
+
+
+def write_cohort(path, n_patients, n_findings):
+    header = ",".join([*(f"finding {k}" for k in range(n_findings)), "rating"])
+    table = np.column_stack(cohort(n_patients, n_findings))
+    np.savetxt(path, table, "%.2f", ",", header=header, comments="")
+
+
 def commands() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
 
@@ -91,9 +112,7 @@ def commands() -> Iterator[Row]:
 
         fits_s = []
         for n_patients, n_findings in ((391, 100), (3910, 1000)):
-            header = ",".join([*(f"finding {k}" for k in range(n_findings)), "rating"])
-            table = np.column_stack(cohort(n_patients, n_findings))
-            np.savetxt(f"{folder}/sized.csv", table, "%.2f", ",", header=header, comments="")
+            write_cohort(f"{folder}/sized.csv", n_patients, n_findings)
             fits_s.append(seconds("fit sized.csv --rating rating"))
         usual_s, large_s = fits_s
         yield Row(
@@ -104,3 +123,4 @@ def commands() -> Iterator[Row]:
             "≤ 100×",
             large_s <= 100 * usual_s,
         )
+        yield large_table(folder, 100_000)

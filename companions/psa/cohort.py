@@ -14,7 +14,6 @@ from rascan.companions.psa.findings import (
 )
 from rascan.companions.psa.pairs import Pairs
 from rascan.companions.psa.patients import (
-    FEWEST_PATIENTS,
     evident_patient_column,
     patient_numbers,
     repeated_identifiers,
@@ -28,7 +27,7 @@ from rascan.companions.psa.rating import (
     rating_scale,
     read_diagnosis,
 )
-from rascan.companions.psa.sample import Sample
+from rascan.companions.psa.sample import FEWEST_PATIENTS, Sample
 from rascan.companions.strays import stray_numbers
 from rascan.companions.synthetic import SYNTHETIC_COLUMN, is_synthetic
 from rascan.core.coding import Coded, one_hot

@@ -15,7 +15,7 @@ from rascan.companions.psa.points import as_score
 from rascan.companions.psa.sample import Sample, mean_of_known
 from rascan.companions.psa.selection import SHORT_LIST, Selector
 from rascan.companions.psa.solver import one_blas_thread
-from rascan.companions.psa.training import Training, sparsest_within
+from rascan.companions.psa.training import MAX_TUNING_ROWS, Training, sparsest_within
 from rascan.core.errors import InputError
 from rascan.core.folds import group_numbers
 from rascan.core.frame import Floats
@@ -23,8 +23,9 @@ from rascan.core.parallel import run_all
 from rascan.core.progress import Progress, no_progress
 from rascan.core.stats import Z95
 
-RESAMPLES = 100
 _NOTABLE_LOSS = 0.05
+_VALUES_FOR_WORKERS = range(300_000, 5_000_000)
+"""Fewer are done before a worker starts. With more, each worker's copies would fill the memory."""
 
 
 @dataclass(frozen=True)
@@ -77,11 +78,12 @@ class Fitted:
 def fit_score(
     cohort: Cohort,
     max_findings: int | None = None,
-    resamples: int = RESAMPLES,
+    resamples: int | None = None,
     seed: int = 0,
     progress: Progress = no_progress,
 ) -> Fitted:
     data, sample = cohort.description, cohort.sample
+    resamples = resamples or (100 if data.rows <= MAX_TUNING_ROWS else 20)
     progress(0, resamples)
     sources = cohort.coded.sources
     selector = Selector(data.delta, group_numbers(sources, len(sources)), max_findings)
@@ -99,10 +101,14 @@ def fit_score(
     # A line fitted on training rows is too steep for new ones; the held-out rows say by how much.
     shrinkage = np.clip(_slope(held_out, sample.rating), 0.5, 1.0)
     per_sd = fit.weights * _slope(training.columns @ fit.weights, sample.rating) * shrinkage
+    per_unit = per_sd / training.scaling.scale
+    del training  # its columns are as large as the table
 
     seeds = np.random.SeedSequence(seed).generate_state(resamples).tolist()
     tasks = [partial(selector.choose_in_resample, sample, strength, each) for each in seeds]
-    shares = np.mean(run_all(tasks, progress, heavy=sample.values.size > 300_000), axis=0)
+    shares = np.mean(
+        run_all(tasks, progress, heavy=sample.values.size in _VALUES_FOR_WORKERS), axis=0
+    )
 
     notes = list(data.notes)
     cut_short = not max_findings and unshortened.findings > SHORT_LIST
@@ -122,7 +128,7 @@ def fit_score(
         notes.append("The fit did not converge, so its points are approximate.")
     return Fitted(
         data=replace(data, notes=tuple(notes)),
-        score=as_score(cohort, per_sd / training.scaling.scale),
+        score=as_score(cohort, per_unit),
         accuracy=accuracy,
         accuracy_unshortened=unshortened,
         raw_rating_auc=raw.auc,

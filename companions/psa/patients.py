@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from rascan.companions.psa.sample import FEWEST_PATIENTS
 from rascan.core.errors import InputError
 from rascan.core.folds import Rows, group_numbers
 from rascan.core.tables import Table
-
-FEWEST_PATIENTS = 20
 
 _NUMBER = "(id|no|nr|number)"
 _PATIENT_NAME = re.compile(f"(patient|pat|subject|participant){_NUMBER}?|pid|mrn|pseudonym")
@@ -26,12 +25,12 @@ def evident_patient_column(table: Table) -> str | None:
     for pattern in _PATIENT_NAME, _PATIENT_OR_ROW_NAME:
         for name in table.columns:
             if pattern.fullmatch("".join(filter(str.isalnum, name.lower()))):
-                values = table.categories(name).dropna()
-                if values.nunique() < FEWEST_PATIENTS:
+                values, settles = table.categories(name), pattern is _PATIENT_NAME
+                if values.nunique() < FEWEST_PATIENTS or (values.hasnans and not settles):
                     continue
-                if values.duplicated().any():
+                if values.dropna().duplicated().any():
                     return name
-                if pattern is _PATIENT_NAME:
+                if settles:
                     return None
     return None
 

@@ -7,6 +7,8 @@ import numpy as np
 from rascan.core.folds import Fold, Rows, group_numbers, stratified_folds
 from rascan.core.frame import Floats
 
+FEWEST_PATIENTS = 20
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -31,6 +33,14 @@ class Sample:
             strata = np.nan_to_num(self.diagnosis, nan=-1.0)
         # Numbered as they appear, so that a reversed rating gets the same folds.
         return stratified_folds(group_numbers(strata, len(strata)), self.patients, n_folds, seed)
+
+    def thinned(self, most_rows: int, seed: int) -> "Sample":
+        """About that many rows at most, of whole patients drawn at random."""
+        if len(self.rating) <= most_rows:
+            return self
+        patients = np.random.default_rng(seed).permutation(np.unique(self.patients))
+        kept = max(len(patients) * most_rows // len(self.rating), FEWEST_PATIENTS)
+        return self.take(np.flatnonzero(np.isin(self.patients, patients[:kept])))
 
     def resampled(self, seed: int) -> "Sample":
         """As many patients drawn with replacement, each with all of their visits."""

@@ -14,6 +14,8 @@ from rascan.core.coding import Scaling
 from rascan.core.frame import Floats
 
 INNER_FOLDS = 3
+MAX_TUNING_ROWS = 20_000
+"""Beyond this a sample of the patients picks the penalty as well as all of them would."""
 
 STRENGTHS = 0.65 ** np.arange(1, 17)
 """The penalties to try, as shares of the least one that leaves every weight at zero."""
@@ -102,9 +104,9 @@ class Training:
 
     @cached_property
     def _inner_folds(self) -> list[_InnerFold]:
-        values, folds = self.sample.values, []
-        targets = replace(self.sample, values=values[:, :0])
-        for train, test in self.sample.folds(INNER_FOLDS, self.seed):
+        sample, folds = self.sample.thinned(MAX_TUNING_ROWS, self.seed), []
+        values, targets = sample.values, replace(sample, values=sample.values[:, :0])
+        for train, test in sample.folds(INNER_FOLDS, self.seed):
             scaled = Scaling.fit(values[train]).apply
             columns = scaled(values[train]), scaled(values[test])
             folds.append(_InnerFold(*columns, targets.take(train), targets.take(test)))

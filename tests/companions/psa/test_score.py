@@ -1,10 +1,12 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rascan.companions.psa import training
 from rascan.companions.psa.cohort import Request, read_cohort
 from rascan.companions.psa.fitting import fit_score
 from rascan.companions.psa.model import load_model, save_model
@@ -158,3 +160,12 @@ def test_grades_count_from_the_lowest(table):
     columns["dactylitis"] = np.where(columns["dactylitis"] == "yes", 1, 2)
     score = fit_score(read_cohort(table(columns), "rating", Request()), resamples=1).score
     assert {term.finding: term for term in score.terms}["dactylitis"].reference == 1
+
+
+def test_a_cohort_too_large_to_tune_on_gets_the_same_score(cohort, fitted, monkeypatch):
+    monkeypatch.setattr(training, "MAX_TUNING_ROWS", 150)
+    swollen, *_ = terms = fit_score(cohort, resamples=1).score.terms
+    assert [term.finding for term in terms] == [term.finding for term in fitted.score.terms]
+    assert swollen.points_per_unit == pytest.approx(4, abs=0.3)
+    visits = replace(cohort.sample, patients=np.arange(300) // 3).thinned(150, seed=0)
+    assert np.unique(visits.patients, return_counts=True)[1].tolist() == [3] * 50
