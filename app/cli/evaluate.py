@@ -52,7 +52,12 @@ report_option = click.option(
     type=click.IntRange(1, 100),
     help="Of the five folds.  [default: 10; fewer above 150 rows]",
 )
-@click.option("--seed", type=click.IntRange(0), default=0, help="Gives other splits.")
+@click.option(
+    "--seed",
+    type=click.IntRange(0),
+    default=0,
+    help="Gives other splits, and other --simulated patients.",
+)
 @form_option
 @report_option
 @common_options

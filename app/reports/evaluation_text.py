@@ -9,6 +9,7 @@ from rascan.core.stats import Estimate
 from rascan.reports.grid import Grid
 
 SIGNIFICANT = 0.05
+_CLEAR_OF_CHANCE = 0.55
 SIMULATED = "These scans are simulated. No figure here says how the scanner does on patients."
 _FLATTERS = (
     "The paper's protocol flatters: one patient's joints fall on both sides of a split, and the "
@@ -62,6 +63,8 @@ def conclusion(result: Evaluation) -> str:
     """About the lead method, not the best: the best of eight owes some of its lead to luck."""
     lead = result.methods[0]
     chance = "better than chance" if lead.auc.low > 0.5 else "which may be no better than chance"
+    if 0.5 < lead.auc.low < _CLEAR_OF_CHANCE:
+        chance = "only just shown to be better than chance"
     sentences = [f"{lead.name} has a ROC area of {interval(lead.auc)}, {chance}."]
     for contrast in result.added_value:
         if "circumference" in (contrast.first, contrast.second):
