@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from rascan.acquisition.fields import Checked, Grade, Name, Positive, name_key
-from rascan.acquisition.records import Exposure, Label, Setup
+from rascan.acquisition.records import LONGEST_VISIT, Exposure, Label, Setup
 from rascan.acquisition.sheet_columns import REQUIRED, read_columns
 from rascan.core.errors import InputError
 from rascan.core.frame import Orientation
@@ -120,7 +120,7 @@ def _contradictions(rows: list[Row]) -> list[str]:
         visit = (name_key(row.label.subject), name_key(row.label.visit))
         if (other := first_with.setdefault(row.file, row)) is not row:
             faults.append(f"line {row.line}: {row.file.name} is on line {other.line} too.")
-        elif abs((row.date - (other := first_with.setdefault(visit, row)).date).days) > 7:
+        elif abs(row.date - (other := first_with.setdefault(visit, row)).date) > LONGEST_VISIT:
             faults.append(f"line {row.line}: line {other.line} gives this visit another date.")
         elif row.grade is not None:
             other = first_with.setdefault((visit, row.label.joint), row)

@@ -40,9 +40,8 @@ _TEXT_HEADINGS: Mapping[str, Mapping[str, float]] = {
 _NUMBER_HEADINGS: Mapping[str, Mapping[str, float]] = {
     "circumference_mm": _headings("circumference, joint circumference, circ", mm=1, cm=10),
     "grade": _headings("grade, grade 0-3, clinical grade"),
-    "exposure_ms": _headings(
-        "exposure, exposure time, exp, exp time", ms=1, s=1e3, us=1e-3, µs=1e-3
-    ),
+    "exposure_ms": _headings("exposure, exposure time, exp time", ms=1, s=1e3, us=1e-3, µs=1e-3)
+    | {"exp ms": 1, "exp us": 1e-3, "exp µs": 1e-3},
     "gain_db": _headings("gain", db=1),
     "power_mw": _headings("power, laser power", mw=1),
     "mm_per_px": _headings("mm per px, scale, scale mm per px, scale mm/px, mm/px"),
