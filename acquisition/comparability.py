@@ -91,8 +91,11 @@ def _of_calibrations(baseline: Reading, followup: Reading) -> Iterator[str]:
 
 def _depth(reading: Reading) -> object:
     full_scale = reading.exposure.full_scale
+    if reading.setup.origin != "imported":
+        return full_scale
     # Between 10 and 16 bits, an image file's depth is often only a guess from its values.
-    return full_scale == 255 if reading.setup.origin == "imported" else full_scale
+    is_left_aligned = full_scale is not None and full_scale > 65000 and full_scale % 2 == 0
+    return full_scale == 255, is_left_aligned
 
 
 def _agree(first: float | None, second: float | None, **tolerance: float) -> bool:

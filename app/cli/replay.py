@@ -61,8 +61,8 @@ def main(
             print_json_list(counted)
         else:
             for one in counted:
-                if one.error or one.differences:
-                    click.echo(f"{one.id or one.file}: {one.error or '; '.join(one.differences)}")
+                if told := one.error or "; ".join(one.differences):
+                    click.echo(f"{one.id}: {told}" if one.id else told)
     summary = f"Replayed {total}: {counts['identical']} identical, {counts['changed']} changed"
     if counts["failed"]:
         raise click.ClickException(f"{summary}, {counts['failed']} could not be replayed.")

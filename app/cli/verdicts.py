@@ -20,8 +20,10 @@ def print_comparison(comparison: dict[str, Any]) -> None:
             ),
         )
     click.echo(f"\nVerdict: {verdict_text(comparison)}")
-    if drivers := [f"{each['name']} {each['direction']}" for each in comparison["drivers"]]:
-        click.echo(f"Driven by: {', '.join(drivers)}")
+    for towards, side in (("improved", "For"), ("not improved", "Against")):
+        drivers = [each for each in comparison["drivers"] if each["towards"] == towards]
+        if words := ", ".join(f"{each['name']} {each['direction']}" for each in drivers):
+            click.echo(f"{side} improvement: {words}.")
     for line in (comparison["reason"], *comparison["withheld"], *comparison["cautions"]):
         if line:
             click.echo(line)

@@ -158,6 +158,13 @@ def test_the_demo_model_judges_real_frames_only_when_asked(origin, scan):
     assert "Demonstration" in compare(before, after, asked_for=demo_model()).cautions[0]
 
 
+def test_left_aligned_files_are_not_compared_with_right_aligned_ones(scan):
+    before = with_setup(scan(), origin="imported")
+    for full_scale, is_withheld in ((1023, False), (65520, True), (255, True)):
+        after = replace(before, exposure=before.exposure.but(full_scale=full_scale))
+        assert bool(compare(before, after, asked_for=demo_model()).withheld) == is_withheld
+
+
 def test_a_blinded_study_shows_nothing_until_every_grade_is_in(tmp_path):
     home = simulated_home(tmp_path / "blind", "[study]\nblinded = true\n")
     with Archive(home) as archive, Station(archive) as station:

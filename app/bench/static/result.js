@@ -90,10 +90,13 @@ function banner(scan, baseline, comparison) {
   const { verdict, probability, reason, drivers, withheld, cautions, model, interval_days } = comparison;
   const interval = `Against ${baseline.visit}, ${counted(interval_days, "day")} before.`;
   if (!verdict) return box("withheld", "No verdict", [...withheld, [interval, ...marks].filter(Boolean).join(" ")]);
-  const driven = drivers.length > 0 && `Driven by: ${drivers.map(({ name, direction }) => `${name} ${direction}`).join(", ")}.`;
+  const driven = [["improved", "For"], ["not improved", "Against"]].map(([outcome, side]) => {
+    const words = drivers.filter(({ towards }) => towards === outcome).map(({ name, direction }) => `${name} ${direction}`);
+    return words.length > 0 && `${side} improvement: ${words.join(", ")}.`;
+  });
   const origin = `Model ${model.name}, from ${model.joints} ${model.simulated ? "simulated " : ""}joints of ${model.patients} patients.`;
   return box(verdict, verdict, [
-    [reason, driven].filter(Boolean).join(" "),
+    [reason, ...driven].filter(Boolean).join(" "),
     h("span.muted", [interval, origin, ...marks].filter(Boolean).join(" ")),
     cautions.length > 0 && h("span.caution", cautions.join(" ")),
   ], h("p", `${probabilityText(probability)} probability of improvement`));
