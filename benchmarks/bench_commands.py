@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import pandas as pd
+
 from benchmarks.harness import Row, command, duration, race, time_limit
 from tests.acquisition.homes import image_folder, simulated_home
 
@@ -43,6 +45,8 @@ def run() -> Iterator[Row]:
         yield from _rows(sensors, "20 megapixels", "1.3 megapixels")
         studies = [_of_study(folder / str(joints), joints) for joints in (72, 720)]
         yield from _rows(studies, "1,440 scans of 320x256", "144 scans")
+        tables = [_of_companions(folder / f"tables{copies}", copies) for copies in (1, 10)]
+        yield from _rows(tables, "ten examples' rows", "one's")
 
 
 def _once(job: Callable[[], object]) -> float:
@@ -87,6 +91,44 @@ def _of_study(folder: Path, joints: int) -> dict[str, Callable[[], object]]:
         "export changes": partial(rascan, "export", "changes", folder / "changes.csv"),
         "export bundle": partial(rascan, "export", "bundle", folder / "all.zip"),
         "import BUNDLE": import_bundle,
+        "evaluate --no-mcmc": partial(rascan, "evaluate", "--no-mcmc"),
         "train": partial(rascan, "train", "site"),
         "model activate": partial(rascan, "model", "activate", "site"),
     }
+
+
+def _of_companions(folder: Path, copies: int) -> dict[str, Callable[[], object]]:
+    folder.mkdir()
+    psa, melanoma = (
+        _examples(folder, "psa", "patient_id", copies),
+        _examples(folder, "melanoma", "lesion", copies),
+    )
+    rated = (
+        psa,
+        "--rating",
+        "physician_rating",
+        "--diagnosis",
+        "psa",
+        "--exclude",
+        "patient_rating",
+    )
+    judged, model = ("--judgment", "verdict", "--positive", "malignant"), folder / "model.json"
+    return {
+        "psa fit": partial(command, "psa", "fit", *rated, "--model", model),
+        "psa score": partial(command, "psa", "score", psa, "--model", model),
+        "psa evaluate --runs 5": partial(command, "psa", "evaluate", *rated, "--runs", 5),
+        "melanoma analyze": partial(command, "melanoma", "analyze", melanoma, *judged),
+        "melanoma explain": partial(
+            command, "melanoma", "explain", melanoma, "L001-0", "reader 1", "reader 3", *judged
+        ),
+    }
+
+
+def _examples(folder: Path, companion: str, identifier: str, copies: int) -> Path:
+    parts = []
+    for seed in range(copies):
+        command(companion, "example", path := folder / f"{companion}{seed}.csv", "--seed", seed)
+        part = pd.read_csv(path, dtype=str, keep_default_na=False)
+        parts.append(part.assign(**{identifier: part[identifier] + f"-{seed}"}))
+    pd.concat(parts).to_csv(path := folder / f"{companion}.csv", index=False)
+    return path

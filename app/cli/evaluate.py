@@ -9,6 +9,7 @@ from rascan.cli.destinations import check_outputs, write_report
 from rascan.cli.options import PATH, common_options
 from rascan.cli.output import print_json, progress, say
 from rascan.cli.prose import paragraph, show
+from rascan.cli.tables import read_rows, report_option, row_options
 
 if TYPE_CHECKING:
     from rascan.classify import Form, Study
@@ -20,9 +21,6 @@ form_option = click.option(
     type=click.Choice(["log", "plain"], case_sensitive=False),
     help="Changes as ratios, or as the paper's plain differences.  [default: log]",
 )
-report_option = click.option(
-    "--report", type=PATH, metavar="FILE", help="Also write the evaluation as an HTML page."
-)
 
 
 @click.command()
@@ -32,8 +30,7 @@ report_option = click.option(
 @click.option("--group", metavar="COL", help="The patient, whose rows stay in one fold.")
 @click.option("--columns", metavar="COL,...", multiple=True, help="Use only these; lab_* works.")
 @click.option("--exclude", metavar="COL,...", multiple=True, help="Never use these.")
-@click.option("--where", metavar="COL=VALUE", multiple=True, help="Use only such rows; or !=.")
-@click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+@row_options
 @click.option("--simulated", is_flag=True, help="Simulate a study of the paper's size instead.")
 @click.option(
     "--protocol",
@@ -142,10 +139,8 @@ def finish(result: "Evaluation", report: Path | None) -> None:
 
 def _read(path: Path, sheet: str | None, where: tuple[str, ...], **roles: Any) -> "Cases":
     from rascan.classify.evaluation.table_cases import table_cases
-    from rascan.core.tables import read_table
-    from rascan.core.tables.choosing import select_rows
 
-    return table_cases(select_rows(read_table(path, sheet), where), **roles)
+    return table_cases(read_rows(path, sheet, where), **roles)
 
 
 def _study(home: Path, simulated: bool, seed: int) -> "Study":

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import click
 
 from rascan.cli.destinations import check_outputs
-from rascan.cli.evaluate import finish, form_option, print_evaluation, report_option
+from rascan.cli.evaluate import finish, form_option, print_evaluation
 from rascan.cli.options import common_options
 from rascan.cli.output import print_json, progress, say
+from rascan.cli.tables import report_option
 
 if TYPE_CHECKING:
     from rascan.classify import Form
