@@ -54,6 +54,11 @@ def create_api(service: Service) -> FastAPI:
     for routes in (station_routes, scan_routes, record_routes):
         guarded.include_router(routes(service), responses=_REFUSALS)
     api.include_router(guarded)
+
+    @api.get("/api/{rest:path}", include_in_schema=False)
+    async def unknown_route() -> None:
+        raise NotFoundError("There is no such route. /api/openapi.json lists them.")
+
     api.mount("/", StaticFiles(directory=str(files("rascan.bench") / "static"), html=True))
 
     @api.exception_handler(RascanError)
