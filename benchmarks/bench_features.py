@@ -88,7 +88,7 @@ def run() -> Iterator[Row]:
 
     large = _Job(5000)
     large_s, obvious_s, small_s = _each(large.ours, large.obvious, job.ours, calls=2, rounds=3)
-    yield speed_up("The same for 20 megapixels", large_s, "the script", obvious_s, 10)
+    yield speed_up("Measure a 20-megapixel frame", large_s, "the script", obvious_s, 10)
     pixels = large.lit.size / job.lit.size
     yield _at_most("20 megapixels against 1.3", large_s, "1280x1024", small_s, pixels)
     yield from _commands(job.lit)
