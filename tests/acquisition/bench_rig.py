@@ -17,7 +17,9 @@ def glow(width_px):
 SCENE = glow(320)
 
 
-class WatchedLaser(FakeObis):
+class Watched:
+    """Mixed into a fake laser."""
+
     camera = None
     on_next_light = None
 
@@ -32,15 +34,15 @@ class WatchedLaser(FakeObis):
 
 
 @contextmanager
-def real_home(path, scene=SCENE):
+def real_home(path, scene=SCENE, kind=FakeObis):
     """Yields the fake laser and the fake camera."""
     path.mkdir(parents=True, exist_ok=True)
     camera = FakeCamera(path.with_name("camera"), scene, formats=("Mono12",))
     camera.light(False)
-    with WatchedLaser(path.parent, camera=camera) as laser:
+    with type("WatchedLaser", (Watched, kind), {})(path.parent, camera=camera) as laser:
         chosen = {
             "camera": {"driver": "genicam", "producer": camera.cti},
-            "laser": {"driver": "obis", "port": laser.port, "power_mw": 2.0},
+            "laser": {"driver": laser.driver, "port": laser.port, "power_mw": 2.0},
             "optics": {"mm_per_px": 38.4 / scene.shape[-1]},
         }
         (path / "station.toml").write_text(settings_text(chosen))

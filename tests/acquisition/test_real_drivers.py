@@ -12,6 +12,7 @@ from rascan.core.errors import DeviceError
 from rascan.features import measure
 from tests.acquisition.bench_rig import SCENE, real_home
 from tests.acquisition.homes import wait_until
+from tests.device.lasers.fakes import FakeCobolt, FakeIBeam, FakeNewCobolt, FakeObis
 
 REQUEST = ScanRequest(subject="P1", joint="R-PIP2", circumference_mm=60)
 
@@ -28,13 +29,14 @@ def station(plugged, tmp_path):
         yield station
 
 
-def test_the_command_gives_the_features_of_the_frames_served(plugged, rascan):
-    laser, _ = plugged
-    scan = rascan("scan", "P1", "r-pip2", "--circumference-mm", 60, "--json").json
+@pytest.mark.parametrize("kind", [FakeObis, FakeCobolt, FakeNewCobolt, FakeIBeam])
+def test_the_command_gives_the_features_of_the_frames_served(kind, rascan, tmp_path):
+    with real_home(tmp_path / "home", kind=kind) as (laser, _):
+        scan = rascan("scan", "P1", "r-pip2", "--circumference-mm", 60, "--json").json
     served = measure(SCENE, dark=np.zeros_like(SCENE), exposure_ms=10, power_mw=2, mm_per_px=0.12)
     for name in ("peak", "curvature", "area", "width"):
         assert scan["features"][name] == pytest.approx(served.features[name], rel=0.01)
-    assert (scan["origin"], scan["wavelength_nm"]) == ("camera", 785)
+    assert (scan["origin"], scan["power_mw"]) == ("camera", 2)
     assert (laser.times_lit, laser.emitting, laser.safety_writes) == (1, False, [])
 
 

@@ -89,6 +89,16 @@ def test_a_cold_laser_does_not_light_for_a_client_that_has_left(rascan, tmp_path
         assert rascan("laser", "off", "--json", status=1).json["emission"] == "unknown"
 
 
+def test_the_bench_plays_a_recording_back(rascan, filled_home, tmp_path):
+    stored = rascan("list", "--json").json[0]
+    rascan("init", "--playback", stored["file"], "--home", "player")
+    with Daemon(tmp_path / "player") as daemon, daemon.stream("preview/frames") as frames:
+        daemon.post("preview", **SCAN)
+        assert next(frames)[1]["exposure_ms"] == stored["exposure_ms"]
+        assert daemon.post("scans", **SCAN)["features"] == stored["features"]
+        assert daemon.get("status")["simulated"]
+
+
 def test_the_preview_ends_when_nobody_acts(home, monkeypatch):
     monkeypatch.setattr(Broadcast, "viewers", 1)
     with Archive(home) as archive, Station(archive) as station:
