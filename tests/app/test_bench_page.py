@@ -206,13 +206,14 @@ def test_retake_correct_void_and_grade(page, daemon):
     assert stored == [("R-PIP2", "It slipped.", None, None), ("L-MCP3", "Wrong person.", 2, "CD")]
 
 
-def test_a_report_of_all_28_joints_prints_on_one_page(page, daemon):
+def test_a_report_of_all_28_joints_prints_on_one_page(browser, daemon):
     for visit in "ab":
         for joint in ALL_JOINTS:
             daemon.post("scans", subject="P5", joint=str(joint), visit=visit, circumference_mm=60)
     daemon.post("subjects", subject="P5", notes="A long note. " * 100)
-    page.set_content(daemon.api.get("report?subject=P5").text)
-    assert len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True))) == 1
+    with browser.new_page() as paper:
+        paper.set_content(daemon.api.get("report?subject=P5").text)
+        assert len(re.findall(rb"/Type /Page\b", paper.pdf(prefer_css_page_size=True))) == 1
 
 
 def test_guided_calibration_and_the_daily_check(page, daemon):
