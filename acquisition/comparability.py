@@ -4,12 +4,11 @@ import math
 from collections.abc import Iterator
 
 from rascan.acquisition.records import Reading, Scan
+from rascan.calibration.drift import SAME_WAVELENGTH_NM
 from rascan.features import FEATURE_VERSION
 
 _SCALE_TOLERANCE = 0.01
 """Two calibrations of one geometry agree to within half of this."""
-_WAVELENGTH_TOLERANCE_NM = 5.0
-"""Lasers sold as one wavelength report a few nm either side of it."""
 
 
 def obstacles(baseline: Reading, followup: Reading) -> tuple[str, ...]:
@@ -70,7 +69,7 @@ def _of_instruments(baseline: Reading, followup: Reading) -> Iterator[str]:
             yield "The camera or the laser was changed, with no bridging measurement."
         elif _depth(baseline) != _depth(followup):
             yield "The frames have two different bit depths."
-    if not _agree(before.wavelength_nm, after.wavelength_nm, abs_tol=_WAVELENGTH_TOLERANCE_NM):
+    if not _agree(before.wavelength_nm, after.wavelength_nm, abs_tol=SAME_WAVELENGTH_NM):
         both = _both(before.wavelength_nm, after.wavelength_nm, "nm")
         yield f"The wavelengths differ: {both}."
     if (baseline.exposure.power_mw is None) != (followup.exposure.power_mw is None):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.harness import Row, command, duration, race, time_limit
+from benchmarks.harness import Row, command, duration, once, race, time_limit
 from tests.acquisition.homes import image_folder, simulated_home
 
 
@@ -37,7 +37,7 @@ def run() -> Iterator[Row]:
         )
         yield time_limit(
             "`rascan init --simulated`",
-            _once(lambda: command("init", "--simulated", "--home", folder / "new")),
+            once(lambda: command("init", "--simulated", "--home", folder / "new")),
         )
         sensors = [
             _of_station(simulated_home(folder / str(px), width_px=px)) for px in (1280, 5000)
@@ -49,13 +49,9 @@ def run() -> Iterator[Row]:
         yield from _rows(tables, "ten examples' rows", "one's")
 
 
-def _once(job: Callable[[], object]) -> float:
-    return race(job, rounds=1, warm_up=False)[0]
-
-
 def _rows(jobs: list[dict[str, Callable[[], object]]], large: str, small: str) -> Iterator[Row]:
     for job in jobs[0]:
-        small_s, large_s = (_once(of_size[job]) for of_size in jobs)
+        small_s, large_s = (once(of_size[job]) for of_size in jobs)
         peer = f"{small}: {duration(small_s)}"
         yield Row(f"`rascan {job}`, {large}", duration(large_s), peer, f"{large_s / small_s:.1f}×")
 

@@ -1,11 +1,9 @@
 """The daemon on its real drivers, which talk to the tests' producer and fake laser."""
 
-import socket
 import statistics
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -88,11 +86,7 @@ def _beside_stalled_viewer(daemon: Daemon) -> Iterator[Row]:
         return statistics.median(times_s)
 
     alone_s = scan_s()
-    with closing(socket.create_connection(("127.0.0.1", daemon.port))) as stalled:
-        stalled.sendall(
-            f"GET /api/preview/frames HTTP/1.1\r\nHost: 127.0.0.1:{daemon.port}\r\n"
-            f"Authorization: Bearer {daemon.token}\r\n\r\n".encode()
-        )
+    with daemon.stalled_viewer():
         rate, _, delay_s = _watch(daemon, frames=450)
         daemon.post("stop")
         beside_s = scan_s()

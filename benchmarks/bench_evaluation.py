@@ -1,23 +1,16 @@
 """The whole evaluation, at the paper's size and at ten times it, and the table reader."""
 
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Row, race, speed_up, time_limit
+from benchmarks.harness import Row, once, race, speed_up, time_limit
 from rascan.acquisition.simulated_study import simulated_study
 from rascan.classify.evaluation import Cases, evaluate
 from rascan.core.tables import read_table
-
-
-def _seconds(job: Callable[[], object]) -> float:
-    start_s = time.perf_counter()
-    job()
-    return time.perf_counter() - start_s
 
 
 def _table(rows: int, columns: int) -> Cases:
@@ -45,13 +38,13 @@ def _reading(rows: int) -> Row:
 def run() -> Iterator[Row]:
     study = simulated_study()
     for protocol, name in ("patients", "default"), ("paper", "paper's"):
-        seconds = _seconds(lambda protocol=protocol: evaluate(study, protocol, mcmc=False))
+        seconds = once(lambda protocol=protocol: evaluate(study, protocol, mcmc=False))
         yield time_limit(f"Evaluate 72 joints, seven methods, {name} protocol", seconds, 60)
     yield time_limit(
         "Evaluate 72 joints, MCMC, one repeat",
-        _seconds(lambda: evaluate(study, methods=["gpr", "gpc"], repeats=1)),
+        once(lambda: evaluate(study, methods=["gpr", "gpc"], repeats=1)),
     )
     for rows, columns in (720, 10), (72, 100), (720, 100):
-        seconds = _seconds(lambda size=(rows, columns): evaluate(_table(*size), mcmc=False))
+        seconds = once(lambda size=(rows, columns): evaluate(_table(*size), mcmc=False))
         yield time_limit(f"Evaluate a table of {rows} × {columns}, seven methods", seconds)
     yield from map(_reading, (10_000, 100_000))

@@ -35,6 +35,11 @@ def race(*contenders: Callable[[], object], rounds: int = 5, warm_up: bool = Tru
     return [statistics.median(samples_s[warm_up:]) for samples_s in times_s]
 
 
+def once(job: Callable[[], object]) -> float:
+    """Seconds, for a job too long to repeat."""
+    return race(job, rounds=1, warm_up=False)[0]
+
+
 def command(*arguments: object) -> object:
     """Run `rascan` as its users do, and return its JSON. A leading `--home X` goes last."""
     words = list(map(str, arguments))

@@ -17,7 +17,8 @@ MAX_DRIFT = 0.25
 
 CHECK_LASTS = timedelta(hours=24)
 
-_SAME_WAVELENGTH_NM = 5.0
+SAME_WAVELENGTH_NM = 5.0
+"""Lasers sold as one wavelength report a few nm either side of it."""
 
 
 @dataclass(frozen=True)
@@ -163,7 +164,7 @@ class PhantomReference:
                     "A new laser can be bridged only when both lasers' wavelengths are known. "
                     "Take a new reference, and new baselines."
                 )
-        elif abs(new_nm - old_nm) > _SAME_WAVELENGTH_NM:
+        elif abs(new_nm - old_nm) > SAME_WAVELENGTH_NM:
             raise InputError(
                 f"The reference was taken at {old_nm:g} nm, and no phantom can carry it over to "
                 f"{new_nm:g} nm. Take a new reference, and new baselines."

@@ -1,7 +1,6 @@
 """Homes and folders of images for tests to work on."""
 
 import csv
-import time
 from datetime import date, timedelta
 
 import numpy as np
@@ -26,14 +25,6 @@ width_px = {width_px}
 seed = 0
 """
 FIRST_DAY, SECOND_DAY = date(2024, 3, 18), date(2024, 3, 18) + timedelta(weeks=6)
-
-
-def wait_until(condition, timeout_s=30):
-    deadline_s = time.monotonic() + timeout_s
-    while not (result := condition()):
-        assert time.monotonic() < deadline_s, "gave up waiting"
-        time.sleep(0.005)
-    return result
 
 
 def simulated_home(path, more_settings="", width_px=320):

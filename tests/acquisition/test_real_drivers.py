@@ -11,8 +11,8 @@ from rascan.acquisition.station import Station
 from rascan.core.errors import DeviceError
 from rascan.features import measure
 from tests.acquisition.bench_rig import SCENE, real_home
-from tests.acquisition.homes import wait_until
 from tests.device.lasers.fakes import FakeCobolt, FakeIBeam, FakeNewCobolt, FakeObis
+from tests.waiting import wait_until
 
 REQUEST = ScanRequest(subject="P1", joint="R-PIP2", circumference_mm=60)
 

@@ -16,7 +16,7 @@ from rascan.acquisition.requests import JointRequest, NextScanRequest
 from rascan.acquisition.station import Station
 from rascan.core.errors import BusyError, DeviceError, InputError
 from rascan.device.simulated import Fault, Placement
-from tests.acquisition.homes import wait_until
+from tests.waiting import wait_until
 
 JOINT = JointRequest(subject="P1", joint="R-PIP2", visit="second")
 

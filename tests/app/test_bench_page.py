@@ -10,8 +10,9 @@ from playwright.sync_api import expect, sync_playwright
 
 from rascan.acquisition.archive import Archive
 from rascan.core.joint import ALL_JOINTS
-from tests.acquisition.homes import simulated_home, wait_until
+from tests.acquisition.homes import simulated_home
 from tests.app.daemon.running import Daemon
+from tests.waiting import wait_until
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
 TWO_JOINTS = '[study]\njoints = ["R-PIP2", "L-MCP3"]\n'

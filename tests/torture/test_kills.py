@@ -14,8 +14,9 @@ from rascan.acquisition.archive import Archive
 from rascan.acquisition.home import Home
 from rascan.acquisition.verification import verify
 from tests.acquisition.bench_rig import real_home
-from tests.acquisition.homes import image_folder, study_home, wait_until
+from tests.acquisition.homes import image_folder, study_home
 from tests.torture.rounds import rounds, start
+from tests.waiting import wait_until
 
 KILLS = rounds(2, 200)
 SCAN = ("P1", "R-PIP2", "--circumference-mm", 60)

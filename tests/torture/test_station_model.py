@@ -14,8 +14,9 @@ from rascan.acquisition.requests import CalibrationRequest, JointRequest, ScanRe
 from rascan.acquisition.station import Station
 from rascan.core.errors import BusyError, RascanError
 from rascan.device.simulated import Fault
-from tests.acquisition.homes import simulated_home, wait_until
+from tests.acquisition.homes import simulated_home
 from tests.torture.rounds import rounds
+from tests.waiting import wait_until
 
 WHERE = {"subject": "P1", "joint": "R-PIP2", "circumference_mm": 60}
 MISHAPS = st.sampled_from(["camera.unplug", "laser.unplug", "laser.open_interlock"])

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -74,6 +75,18 @@ class Daemon:
             events = _events(response.iter_lines())
             assert next(events)[0] == "open"
             yield events
+
+    @contextmanager
+    def stalled_viewer(self):
+        """One who asks for the preview's frames, and never reads any."""
+        with socket.socket() as viewer:
+            viewer.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+            viewer.connect(("127.0.0.1", self.port))
+            viewer.sendall(
+                f"GET /api/preview/frames HTTP/1.1\r\nHost: 127.0.0.1:{self.port}\r\n"
+                f"Authorization: Bearer {self.token}\r\n\r\n".encode()
+            )
+            yield
 
 
 def _answer(response):

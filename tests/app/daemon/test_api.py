@@ -1,13 +1,12 @@
 """One real daemon on the simulated rig, as its clients see it."""
 
-import socket
-from contextlib import closing
 
 import pytest
 
 from rascan.daemon.access import MAX_BODY_BYTES
-from tests.acquisition.homes import simulated_home, wait_until
+from tests.acquisition.homes import simulated_home
 from tests.app.daemon.running import Daemon
+from tests.waiting import wait_until
 
 SCAN = {"subject": "Confidential-17", "joint": "R-PIP2", "circumference_mm": 62}
 
@@ -146,13 +145,7 @@ def test_stop_ends_the_preview(daemon, rascan, way):
 
 
 def test_a_viewer_who_never_reads_holds_up_nobody(daemon):
-    with closing(socket.socket()) as stalled, daemon.stream("preview/frames") as frames:
-        stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
-        stalled.connect(("127.0.0.1", daemon.port))
-        stalled.sendall(
-            f"GET /api/preview/frames HTTP/1.1\r\nHost: 127.0.0.1:{daemon.port}\r\n"
-            f"Authorization: Bearer {daemon.token}\r\n\r\n".encode()
-        )
+    with daemon.stalled_viewer(), daemon.stream("preview/frames") as frames:
         daemon.post("preview", **SCAN)
         assert all(next(frames)[0] == "frame" for _ in range(45))
         assert daemon.post("scans", **SCAN, visit="a")["ok"]

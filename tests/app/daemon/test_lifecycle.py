@@ -20,8 +20,8 @@ from rascan.acquisition.station import Station
 from rascan.daemon import live
 from rascan.daemon.broadcast import Broadcast
 from tests.acquisition.bench_rig import real_home
-from tests.acquisition.homes import wait_until
 from tests.app.daemon.running import RASCAN, Daemon
+from tests.waiting import wait_until
 
 SCAN = {"subject": "P", "joint": "R-PIP2", "circumference_mm": 62}
 

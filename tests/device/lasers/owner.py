@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.device.lasers.fakes import wait_until
+from tests.waiting import wait_until
 
 _PROGRAM = Path(__file__).with_name("careless_owner.py")
 

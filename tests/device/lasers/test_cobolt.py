@@ -4,7 +4,8 @@ import pytest
 
 from rascan.core.errors import DeviceError
 from rascan.device.lasers.dialect import AWAITING_KEY, INTERLOCK_OPEN, KEY_OFF, WARMING_UP
-from tests.device.lasers.fakes import SHORT_S, FakeCobolt, FakeNewCobolt, wait_until
+from tests.device.lasers.fakes import SHORT_S, FakeCobolt, FakeNewCobolt
+from tests.waiting import wait_until
 
 BOTH = pytest.mark.parametrize("kind", [FakeCobolt, FakeNewCobolt])
 NO_PAUSE = {"unknown": ("l0r", "l1r")}

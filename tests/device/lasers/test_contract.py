@@ -11,7 +11,8 @@ from rascan.device.laser import Emission, LaserStatus
 from rascan.device.lasers import DRIVERS
 from rascan.device.lasers.limits import MAX_LEASE_S
 from rascan.device.simulated.laser import SimulatedLaser
-from tests.device.lasers.fakes import FAKES, SHORT_S, wait_until
+from tests.device.lasers.fakes import FAKES, SHORT_S
+from tests.waiting import wait_until
 
 LONG_S = MAX_LEASE_S
 

@@ -10,7 +10,8 @@ from rascan.core.errors import DeviceError, InputError
 from rascan.device.laser import Emission
 from rascan.device.lasers import DRIVERS, GuardedLaser, Port, list_ports, ports
 from rascan.device.lasers.link import Link, PortError
-from tests.device.lasers.fakes import SHORT_S, FakeCobolt, FakeObis, wait_until
+from tests.device.lasers.fakes import SHORT_S, FakeCobolt, FakeObis
+from tests.waiting import wait_until
 
 
 @pytest.mark.parametrize(

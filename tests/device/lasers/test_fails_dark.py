@@ -17,8 +17,9 @@ from rascan.device.laser import Emission
 from rascan.device.lasers import DRIVERS, GuardedLaser
 from rascan.device.lasers.limits import MAX_LEASE_S
 from rascan.device.lasers.messages import SILENCE_S
-from tests.device.lasers.fakes import FAKES, FakeCobolt, FakeObis, wait_until
+from tests.device.lasers.fakes import FAKES, FakeCobolt, FakeObis
 from tests.device.lasers.owner import Owner
+from tests.waiting import wait_until
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL, signal.SIGSTOP)
 BLOWS = [(send, number) for send in (os.kill, os.killpg) for number in SIGNALS]

@@ -15,8 +15,9 @@ from rascan.core.errors import DeviceError, InputError
 from rascan.device.laser import Emission
 from rascan.device.lasers import switch_off
 from rascan.device.lasers.limits import MAX_LEASE_S
-from tests.device.lasers.fakes import FAKES, SHORT_S, FakeCobolt, FakeObis, wait_until
+from tests.device.lasers.fakes import FAKES, SHORT_S, FakeCobolt, FakeObis
 from tests.device.lasers.owner import Owner
+from tests.waiting import wait_until
 
 
 def freeze(pid):

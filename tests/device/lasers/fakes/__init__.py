@@ -7,7 +7,7 @@ with FAKES["obis"](tmp_path) as fake:
 
 from functools import partial
 
-from tests.device.lasers.fakes.base import FakeLaser, wait_until
+from tests.device.lasers.fakes.base import FakeLaser
 from tests.device.lasers.fakes.cobolt import FakeCobolt, FakeNewCobolt
 from tests.device.lasers.fakes.ibeam import FakeIBeam
 from tests.device.lasers.fakes.obis import FakeObis
@@ -31,5 +31,4 @@ __all__ = [
     "FakeLaser",
     "FakeNewCobolt",
     "FakeObis",
-    "wait_until",
 ]

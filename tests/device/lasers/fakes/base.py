@@ -8,13 +8,7 @@ import time
 import tty
 from pathlib import Path
 
-
-def wait_until(condition, what="the condition", timeout_s=20):
-    deadline = time.monotonic() + timeout_s
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.002)
-    return result
+from tests.waiting import wait_until
 
 
 class FakeLaser:
