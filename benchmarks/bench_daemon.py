@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.harness import Row, duration, time_limit
+from benchmarks.harness import Row, duration, race, time_limit
 from tests.acquisition.bench_rig import glow, real_home
 from tests.acquisition.homes import simulated_home
 from tests.app.daemon.running import Daemon
@@ -28,6 +28,7 @@ def run() -> Iterator[Row]:
         with Daemon(simulated_home(Path(folder, "simulated"), width_px=1280)) as daemon:
             daemon.post("scans", **JOINT, visit="baseline")
             yield from _preview(daemon, "Preview, simulated rig")
+            yield _whole_scan(daemon)
         with Daemon(simulated_home(Path(folder, "many"))) as daemon:
             yield _memory(daemon)
 
@@ -74,6 +75,15 @@ def _verdict(daemon: Daemon, laser) -> Iterator[Row]:
         assert answer["comparison"]["change"]
     job = "Last lit frame to stored scan and comparison, by the API"
     yield time_limit(job, statistics.median(delays_s), 0.25)
+
+
+def _whole_scan(daemon: Daemon) -> Row:
+    """Real frames get no verdict without a site's model, so this bounds the delay from above."""
+
+    def scan() -> None:
+        assert daemon.post("scans", **JOINT, visit="follow-up")["comparison"]["verdict"]
+
+    return time_limit("Whole scan to stored verdict, simulated rig", *race(scan, rounds=9), 0.25)
 
 
 def _beside_stalled_viewer(daemon: Daemon) -> Iterator[Row]:
