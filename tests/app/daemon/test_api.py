@@ -1,6 +1,5 @@
 """One real daemon on the simulated rig, as its clients see it."""
 
-
 import pytest
 
 from rascan.daemon.access import MAX_BODY_BYTES
