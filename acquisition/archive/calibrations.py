@@ -3,7 +3,7 @@
 import json
 import re
 import zipfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import date, datetime
 from functools import lru_cache
@@ -73,14 +73,11 @@ class Calibrations:
         stored = self._catalogue.chosen(DAILY_CHECK)
         return DailyCheck.from_json(json.loads(stored)) if stored else None
 
-    def latest_checks(self) -> Iterator[DailyCheck]:
-        """Latest first."""
+    def last_passed_at(self) -> datetime | None:
         latest = self._catalogue.choices(DAILY_CHECK, _MOST_CHECKS_A_DAY)
         stored = filter(None, (facts_of(entry)["value"] for entry in latest))
-        return (DailyCheck.from_json(json.loads(text)) for text in stored)
-
-    def last_passed_at(self) -> datetime | None:
-        return next((check.taken_at for check in self.latest_checks() if check.passed), None)
+        checks = (DailyCheck.from_json(json.loads(text)) for text in stored)
+        return next((check.taken_at for check in checks if check.passed), None)
 
     def basis(self, setup: Setup, stated_mm_per_px: float | None, days: Collection[date]) -> Basis:
         """What a scan taken now rests on. Only a daily check of one of `days` counts for it."""

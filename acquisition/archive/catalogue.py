@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, timedelta
 from typing import Any
 
 from cachetools import LRUCache
@@ -41,7 +41,6 @@ class Selection:
     subject: str | None = None
     joint: str | None = None
     visit: str | None = None
-    stored_since: datetime | None = None
 
 
 EVERYTHING = Selection()
@@ -95,6 +94,11 @@ class Catalogue:
             "AND station = ?1 AND is_real = ?2",
             *(station, is_real, most),
         )
+
+    def scans_around(self, station: str, day: date) -> list[Scan]:
+        """A station's scans of that day and the two beside it. Ids begin with their day."""
+        bounds = (f"{day + timedelta(days):%Y%m%d}" for days in (-1, 2))
+        return self._scans("scans.id BETWEEN ? AND ? AND station = ?", *bounds, station)
 
     def has_real_scans(self) -> bool:
         return bool(self._rows("SELECT 1 FROM scans WHERE is_real AND status = 'accepted' LIMIT 1"))
@@ -246,8 +250,6 @@ class Catalogue:
             conditions["joint = ?"] = str(Joint.parse(selection.joint))
         if selection.visit is not None:
             conditions["visits.key = ?"] = name_key(selection.visit)
-        if selection.stored_since is not None:
-            conditions["stored_s >= ?"] = selection.stored_since.timestamp()
         chosen = " AND ".join((_SCANS, *conditions))
         query = f"SELECT {columns} FROM {chosen} ORDER BY {order}"
         return self._rows(query, list(conditions.values()))

@@ -2,14 +2,14 @@
 
 import json
 from collections import defaultdict
-from datetime import date, datetime, timedelta
+from datetime import date
 
 from rascan.acquisition.archive import Archive
 from rascan.acquisition.archive.calibrations import DAILY_CHECK, checked
-from rascan.acquisition.archive.catalogue import Selection
+from rascan.acquisition.archive.catalogue import Catalogue
 from rascan.acquisition.archive.entries import ScanEntry
 from rascan.acquisition.followup.amending import watching
-from rascan.acquisition.history import RUNS_ON, Visit
+from rascan.acquisition.history import Visit
 from rascan.acquisition.recording import result_of
 from rascan.acquisition.records import Basis, Result, Scan, Setup
 from rascan.calibration.drift import DailyCheck
@@ -53,7 +53,7 @@ def keep_check(archive: Archive, check: DailyCheck, setup: Setup, by: str | None
     passed_at = archive.calibrations.last_passed_at()
     touched = [
         scan
-        for scan in _days_scans(archive, check, setup)
+        for scan in _scans_checked(archive, check, setup)
         if scan.result.basis.daily_check == "missing"
         or (
             not check.passed
@@ -71,21 +71,16 @@ def keep_check(archive: Archive, check: DailyCheck, setup: Setup, by: str | None
                 act.state(ScanEntry, scan.id, result=result)
     if check.passed:
         return []
-    spoilt = (scan for scan in _days_scans(archive, check, setup) if scan.status == "accepted")
+    spoilt = (scan for scan in _scans_checked(archive, check, setup) if scan.status == "accepted")
     return [scan for scan in spoilt if scan.result.basis.daily_check == "failed"]
 
 
 def awaiting_retake(archive: Archive) -> list[Scan]:
     """This station's accepted scans under a failed check, in visits that are still going on."""
-    if all(check.passed for check in archive.calibrations.latest_checks()):
-        return []  # without reading the day's scans, which after an import can be a whole study
-    view, since = archive.view, datetime.now().astimezone() - timedelta(1) - RUNS_ON
     return [
         scan
-        for scan in view.scans(Selection(stored_since=since))
+        for scan in _days_scans(archive.view, archive.home.station, date.today())
         if (scan.status, scan.result.basis.daily_check) == ("accepted", "failed")
-        and scan.setup.station == archive.home.station
-        and (scan.taken_on == date.today() or ((v := view.visit(scan.visit_id)) and v.is_current))
     ]
 
 
@@ -97,22 +92,24 @@ def retake_text(scans: list[Scan]) -> str:
     return f"Then retake today's scans ({len(scans)}), whose verdicts are withheld. {listed}."
 
 
-def _days_scans(archive: Archive, check: DailyCheck, setup: Setup) -> list[Scan]:
-    """This station's scans of the check's day, and of visits that ran on into it."""
-    catalogue, day = archive.catalogue, check.taken_at.date()
-    found = []
-    for scan in catalogue.scans(Selection(stored_since=check.taken_at - timedelta(1) - RUNS_ON)):
-        parts = (scan.setup.station, scan.setup.camera, scan.setup.laser)
-        if (*parts, scan.result.basis.reference) == (
-            setup.station,
-            setup.camera,
-            setup.laser,
-            check.series,
-        ):
-            visit = catalogue.visit(scan.visit_id)
-            if scan.status != "void" and (scan.taken_on == day or (visit and visit.is_current)):
-                found.append(scan)
-    return found
+def _days_scans(records: Catalogue, station: str, day: date) -> list[Scan]:
+    """A station's scans of that day, and of visits that ran on into it."""
+    return [
+        scan
+        for scan in records.scans_around(station, day)
+        if scan.taken_on == day or ((visit := records.visit(scan.visit_id)) and visit.is_current)
+    ]
+
+
+def _scans_checked(archive: Archive, check: DailyCheck, setup: Setup) -> list[Scan]:
+    """The day's scans that were taken with the check's camera, laser and reference."""
+    return [
+        scan
+        for scan in _days_scans(archive.catalogue, setup.station, check.taken_at.date())
+        if (scan.setup.camera, scan.setup.laser) == (setup.camera, setup.laser)
+        and scan.result.basis.reference == check.series
+        and scan.status != "void"
+    ]
 
 
 def _under(archive: Archive, scan: Scan, check: DailyCheck) -> Result:

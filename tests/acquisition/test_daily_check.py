@@ -1,13 +1,16 @@
 """A daily check counts for its own day, and a failed one costs that day's scans their verdicts."""
 
+from datetime import date, timedelta
 from unittest import mock
 
 import pytest
 
+from rascan.acquisition.archive import Archive, catalogue
 from rascan.acquisition.followup.judging import Judging
 from rascan.acquisition.requests import CalibrationRequest, JointRequest
 from rascan.acquisition.station.daily_check import awaiting_retake
 from rascan.acquisition.station.procedures import FULL_CALIBRATION
+from tests.acquisition.homes import quick_scan
 
 
 @pytest.fixture
@@ -68,16 +71,23 @@ def test_a_failed_check_costs_the_scans_since_the_last_passed_one(calibrate, sca
     assert checks(archive) == ["passed", "failed", "passed"]
 
 
-def test_retakes_are_looked_for_only_after_a_failed_check(calibrate, scan, archive, rig):
+def test_a_check_and_its_retakes_read_nothing_that_was_imported_that_day(
+    calibrate, scan, archive, rig
+):
     spoilt = scan()
-    with mock.patch.object(type(archive.view), "scans") as reading:
-        assert awaiting_retake(archive) == []
-    reading.assert_not_called()
+    quick_scan(archive, "P2", station="another")
+    quick_scan(archive, "P3", station=archive.home.station, date=date.today() - timedelta(2))
     rig.throughput = 0.6
-    calibrate("check")
-    rig.throughput = 1.0
-    calibrate("check")
-    assert [each.id for each in awaiting_retake(archive)] == [spoilt.id]
+    with (
+        mock.patch.object(catalogue, "fold_subject", wraps=catalogue.fold_subject) as reading,
+        Archive(archive.home.path) as reopened,
+    ):
+        assert awaiting_retake(reopened) == []
+        calibrate("check")
+        rig.throughput = 1.0
+        calibrate("check")
+        assert [each.id for each in awaiting_retake(reopened)] == [spoilt.id]
+    assert {call.args[0][0] for call in reading.call_args_list} == {spoilt.subject_id}
 
 
 def test_redoing_a_step_says_that_the_check_is_due_and_renews_no_other(
