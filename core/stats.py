@@ -1,6 +1,10 @@
-"""ROC areas, proportions and agreement, with 95% intervals. What is undefined comes out as NaN."""
+"""ROC areas, proportions and agreement, with 95% intervals. What is undefined comes out as NaN.
+
+`groups` names each row's patient. An interval then widens by as much as their rows go together.
+"""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any, Literal
@@ -8,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rascan.core.frame import Floats
+from rascan.core.frame import Floats, Mask
 
 Z95 = NormalDist().inv_cdf(0.975)
 
@@ -22,7 +26,7 @@ class Estimate:
     high: float
 
     def __format__(self, form: str) -> str:
-        """`f"{area:.2f}"` is `0.81 (0.70 to 0.90)`. An unknown value or interval is not shown."""
+        """The text `0.81 (0.70 to 0.90)` for `f"{area:.2f}"`, less any part that is unknown."""
         if math.isnan(self.value):
             return "–"
         # What rounds to zero has no sign.
@@ -58,15 +62,19 @@ def roc_curve(truth: ArrayLike, scores: ArrayLike) -> tuple[Floats, Floats, Floa
     return false_rate, true_rate, thresholds
 
 
-def auc_interval(truth: ArrayLike, scores: ArrayLike) -> Estimate:
+def auc_interval(truth: ArrayLike, scores: ArrayLike, groups: ArrayLike | None = None) -> Estimate:
     """The ROC area with the interval of DeLong, DeLong and Clarke-Pearson (1988)."""
-    return _normal(roc_auc(truth, scores), _delong_variance(*placements(truth, scores)), 0.0, 1.0)
+    variance = _delong_variance(placements(truth, scores), truth, groups)
+    return _normal(roc_auc(truth, scores), variance, 0.0, 1.0)
 
 
-def compare_aucs(truth: ArrayLike, first: ArrayLike, second: ArrayLike) -> tuple[float, float]:
+def compare_aucs(
+    truth: ArrayLike, first: ArrayLike, second: ArrayLike, groups: ArrayLike | None = None
+) -> tuple[float, float]:
     """DeLong's z and two-sided p for the difference of two ROC areas on the same rows."""
     gaps = [a - b for a, b in zip(placements(truth, first), placements(truth, second), strict=True)]
-    difference, variance = roc_auc(truth, first) - roc_auc(truth, second), _delong_variance(*gaps)
+    difference = roc_auc(truth, first) - roc_auc(truth, second)
+    variance = _delong_variance(gaps, truth, groups)
     if variance == 0:
         return (0.0, 1.0) if difference == 0 else (math.nan, math.nan)
     z = difference / math.sqrt(variance)
@@ -83,6 +91,17 @@ def wilson_interval(successes: float, trials: float) -> Estimate:
     return Estimate(share, min(share, max(0.0, centre - half)), max(share, min(1.0, centre + half)))
 
 
+def share_interval(hits: ArrayLike, groups: ArrayLike | None = None) -> Estimate:
+    """The share of rows that are true, with Wilson's interval on their effective number."""
+    values = np.asarray(hits, float)
+    if not len(values):
+        return UNDEFINED
+    # Where all rows agree, nothing shows that a patient's rows count for more than one.
+    influence = values - values.mean() if np.ptp(values) else np.ones(len(values))
+    effect = _design_effect(influence, groups)
+    return wilson_interval(float(values.sum()) / effect, len(values) / effect)
+
+
 def holm(p_values: ArrayLike) -> Floats:
     """Holm's adjustment for many comparisons. A NaN stays, and is not counted as a comparison."""
     raw = np.asarray(p_values, float)
@@ -93,7 +112,10 @@ def holm(p_values: ArrayLike) -> Floats:
 
 
 def cohen_kappa(
-    first: ArrayLike, second: ArrayLike, weights: Literal["linear", "quadratic"] | None = None
+    first: ArrayLike,
+    second: ArrayLike,
+    weights: Literal["linear", "quadratic"] | None = None,
+    groups: ArrayLike | None = None,
 ) -> Estimate:
     """Agreement of two raters beyond chance, on the cases that both rated.
 
@@ -101,7 +123,8 @@ def cohen_kappa(
     Cohen and Everitt (1969).
     """
     codes = _codes(np.column_stack([first, second]))
-    codes = codes[(codes >= 0).all(axis=1)]
+    kept = (codes >= 0).sum(axis=1) == 2
+    codes = codes[kept]
     size = int(codes.max(initial=0)) + 1
     if len(np.unique(codes)) < 2:
         return UNDEFINED
@@ -113,16 +136,19 @@ def cohen_kappa(
     kappa = ((joint * credit).sum() - chance) / (1 - chance)
     influence = credit - np.add.outer(credit @ columns, rows @ credit) * (1 - kappa)
     spread = (joint * influence**2).sum() - (kappa - chance * (1 - kappa)) ** 2
+    own = influence[codes[:, 0], codes[:, 1]]
+    spread *= _design_effect(own - own.mean(), groups, kept)
     return _normal(kappa, spread / (len(codes) * (1 - chance) ** 2), -1.0, 1.0)
 
 
-def fleiss_kappa(ratings: ArrayLike) -> Estimate:
+def fleiss_kappa(ratings: ArrayLike, groups: ArrayLike | None = None) -> Estimate:
     """Agreement beyond chance in a (cases, raters) array, where raters may have skipped cases.
 
     The interval comes from the linearised variance over cases, which also holds away from zero.
     """
     codes = _codes(np.asarray(ratings))
-    codes = codes[(codes >= 0).sum(axis=1) >= 2]
+    kept = (codes >= 0).sum(axis=1) >= 2
+    codes = codes[kept]
     present = np.unique(codes[codes >= 0])
     if len(present) < 2 or len(codes) < 2:
         return UNDEFINED
@@ -134,10 +160,16 @@ def fleiss_kappa(ratings: ArrayLike) -> Estimate:
     room = 1 - chance.mean()
     kappa = (agreement.mean() - chance.mean()) / room
     influence = (agreement - 2 * (1 - kappa) * chance) / room
-    return _normal(kappa, influence.var(ddof=1) / len(codes), -1.0, 1.0)
+    effect = _design_effect(influence - influence.mean(), groups, kept)
+    return _normal(kappa, effect * influence.var(ddof=1) / len(codes), -1.0, 1.0)
 
 
-def icc(ratings: ArrayLike, model: Literal[1, 2, 3] = 1, average: bool = False) -> Estimate:
+def icc(
+    ratings: ArrayLike,
+    model: Literal[1, 2, 3] = 1,
+    average: bool = False,
+    groups: ArrayLike | None = None,
+) -> Estimate:
     """The intraclass correlation of Shrout and Fleiss (1979) in a (subjects, repeats) array.
 
     Model 1 is for interchangeable repeats, and allows NaN where a subject has fewer; 2 is for
@@ -146,8 +178,8 @@ def icc(ratings: ArrayLike, model: Literal[1, 2, 3] = 1, average: bool = False) 
     from scipy.special import fdtri
 
     values = np.asarray(ratings, float)
-    rated = (~np.isnan(values)).sum(axis=1)
-    values = values[rated >= (2 if model == 1 else values.shape[1])]
+    kept = (~np.isnan(values)).sum(axis=1) >= (2 if model == 1 else values.shape[1])
+    values = values[kept]
     n, sizes = len(values), (~np.isnan(values)).sum(axis=1)
     if n < 2 or values.shape[1] < 2 or np.nanmin(values) == np.nanmax(values):
         return UNDEFINED
@@ -172,7 +204,10 @@ def icc(ratings: ArrayLike, model: Literal[1, 2, 3] = 1, average: bool = False) 
         single = (between - error) / (between + (k - 1) * error + bias)
         parts = k * single * raters, (n * (1 + (k - 1) * single) - k * single) * error
         freedom = sum(parts) ** 2 / (parts[0] ** 2 / (k - 1) + parts[1] ** 2 / freedom)
-    low, high = between / fdtri(n - 1, freedom, 0.975), between * fdtri(freedom, n - 1, 0.975)
+    apart, within = sizes * (means - np.nanmean(values)) ** 2, np.nansum(residuals**2, axis=1)
+    effect = _design_effect(apart * within.sum() - within * apart.sum(), groups, kept)
+    freedoms = (n - 1) / effect, freedom / effect
+    low, high = between / fdtri(*freedoms, 0.975), between * fdtri(*freedoms[::-1], 0.975)
     return Estimate(correlation(between), correlation(low), correlation(high))
 
 
@@ -190,15 +225,37 @@ def _share_below(values: Floats, others: Floats) -> Floats:
 
 
 def placements(truth: ArrayLike, scores: ArrayLike) -> tuple[Floats, Floats]:
-    """For each positive row, then each negative, the share of the other class that scores lower."""
+    """The share of the other class that scores lower: for each positive row, and each negative."""
     positive, negative = _by_class(truth, scores)
     return _share_below(positive, negative), _share_below(negative, positive)
 
 
-def _delong_variance(*sides: Floats) -> float:
+def _delong_variance(sides: Sequence[Floats], truth: ArrayLike, groups: ArrayLike | None) -> float:
     if min(map(len, sides)) < 2:
         return math.nan
-    return float(sum(side.var(ddof=1) / len(side) for side in sides))
+    positive = np.asarray(truth, bool)
+    influence = np.empty(len(positive))
+    influence[positive] = (sides[0] - sides[0].mean()) / len(sides[0])
+    influence[~positive] = (sides[1].mean() - sides[1]) / len(sides[1])
+    variance = float(sum(side.var(ddof=1) / len(side) for side in sides))
+    return variance * _design_effect(influence, groups)
+
+
+def _design_effect(
+    influence: Floats, groups: ArrayLike | None, kept: Mask | slice = slice(None)
+) -> float:
+    """The factor, at least 1, by which a variance grows because rows of one group go together.
+
+    `influence` is each kept row's part in the estimate's error. A group's parts are added up
+    before they are squared, as in a cluster-robust variance.
+    """
+    if groups is None or not influence.any():
+        return 1.0
+    sums = np.bincount(np.unique(np.asarray(groups)[kept], return_inverse=True)[1], influence)
+    if len(sums) < 2:
+        return float(len(influence))
+    grouped, alone = (each @ each / (1 - 1 / len(each)) for each in (sums, influence))
+    return max(float(grouped / alone), 1.0)
 
 
 def _normal(value: float, variance: float, floor: float, ceiling: float) -> Estimate:

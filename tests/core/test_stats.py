@@ -121,6 +121,37 @@ def test_wilson_agrees_with_scipy(successes):
     assert (found.low, found.high) == pytest.approx(tuple(expected))
 
 
+@pytest.mark.parametrize(
+    "interval",
+    [
+        lambda rows, groups: stats.auc_interval(rows[:, 0] > 0, rows[:, 1], groups),
+        lambda rows, groups: stats.share_interval(rows[:, 0] > 0, groups),
+        lambda rows, groups: stats.share_interval(rows[:, 0] < 99, groups),
+        lambda rows, groups: stats.cohen_kappa(*(rows > 0).T, groups=groups),
+        lambda rows, groups: stats.fleiss_kappa(rows > 0, groups),
+        lambda rows, groups: stats.icc(rows, groups=groups),
+    ],
+)
+def test_copies_of_a_patients_row_do_not_narrow_an_interval(interval):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(100, 1)) + rng.normal(size=(100, 2))
+    once = interval(rows, None)
+    assert interval(rows, np.arange(100)) == once
+    copied = interval(np.tile(rows, (4, 1)), np.arange(400) % 100)
+    assert copied.high - copied.low == pytest.approx(once.high - once.low, rel=0.03)
+
+
+def test_the_roc_areas_interval_covers_the_truth_where_a_patients_rows_are_alike():
+    rng, groups, covered = np.random.default_rng(0), np.arange(300) // 5, []
+    for _ in range(400):
+        risk, scores = rng.normal(size=(2, 60))[:, groups] + 0.5 * rng.normal(size=(2, 300))
+        found = (stats.auc_interval(risk > 0, scores, each) for each in (groups, None))
+        covered.append([area.low < 0.5 < area.high for area in found])
+    by_patient, by_row = np.mean(covered, axis=0)
+    assert by_row < 0.85
+    assert 0.92 < by_patient < 0.98
+
+
 def test_holm():
     adjusted = stats.holm([0.01, np.nan, 0.04, 0.03, 0.7])
     np.testing.assert_allclose(adjusted, [0.04, np.nan, 0.09, 0.09, 0.7])

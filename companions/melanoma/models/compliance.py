@@ -11,7 +11,7 @@ from rascan.companions.melanoma.models.judgment import Judgment, Role
 from rascan.companions.melanoma.reading.readings import Finding, Findings, Kind, Readings
 from rascan.companions.melanoma.vocabulary import name_key
 from rascan.core.frame import Floats
-from rascan.core.stats import Estimate, cohen_kappa, wilson_interval
+from rascan.core.stats import Estimate, cohen_kappa, share_interval
 from rascan.core.tables.cells import folded
 
 _UNUSED = (Role.REDUNDANT, Role.NO_INFLUENCE)
@@ -130,12 +130,13 @@ def _adherence(
     if guideline.positive_from is None:
         return None
     total = np.sum(points, axis=0).round(9)
-    scored = ~np.isnan(total)
-    called_for, verdicts = total[scored] >= guideline.positive_from, readings.verdicts[scored]
+    rows = np.flatnonzero(~np.isnan(total))
+    scored = readings.rows(rows)
+    called_for, verdicts = total[rows] >= guideline.positive_from, scored.verdicts
     return Adherence(
         lesions=len(verdicts),
-        followed=wilson_interval(int((called_for == verdicts).sum()), len(verdicts)),
-        kappa=cohen_kappa(called_for, verdicts),
+        followed=share_interval(called_for == verdicts, scored.patients),
+        kappa=cohen_kappa(called_for, verdicts, groups=scored.patients),
         positive_against_score=int((verdicts & ~called_for).sum()),
         negative_against_score=int((~verdicts & called_for).sum()),
     )

@@ -14,7 +14,7 @@ from rascan.companions.melanoma.models.tree import Node, Tree
 from rascan.companions.melanoma.reading.readings import Readings
 from rascan.core.folds import Fold, Rows, stratified_folds
 from rascan.core.frame import Floats
-from rascan.core.stats import Estimate, auc_interval, compare_aucs, wilson_interval
+from rascan.core.stats import Estimate, auc_interval, compare_aucs, share_interval
 
 OUTER_FOLDS = 5
 RESAMPLES = 40
@@ -132,11 +132,12 @@ def fit(readings: Readings, methods: Sequence[Method], resamples: int, seed: int
 
 
 def conclude(readings: Readings, fitted: Fitted, folds: Sequence[HeldOut]) -> Judgment:
-    verdicts = np.concatenate([readings.verdicts[fold.rows] for fold in folds])
+    tested = readings.rows(np.concatenate([fold.rows for fold in folds]))
+    verdicts, patients = tested.verdicts, tested.patients
     outputs = {m: np.concatenate([fold.outputs[m] for fold in folds]) for m in fitted.selections}
     models = {
         method: Performance(
-            auc_interval(verdicts, outputs[method]),
+            auc_interval(verdicts, outputs[method], patients),
             readings.names(columns),
             fitted.stability.get(method, {}),
         )
@@ -147,7 +148,7 @@ def conclude(readings: Readings, fitted: Fitted, folds: Sequence[HeldOut]) -> Ju
     incomplete = (
         models[Method.ALL].auc.low > 0.5
         and gap >= NOTABLE_AUC_GAP
-        and compare_aucs(verdicts, outputs[Method.ALL], outputs[Method.USED])[1] < 0.05
+        and compare_aucs(verdicts, outputs[Method.ALL], outputs[Method.USED], patients)[1] < 0.05
     )
     # Among dozens of findings one will often go with a coin toss, in the test folds as much as in
     # the training folds. The machine on all findings selects nothing, and is not fooled by it.
@@ -157,7 +158,7 @@ def conclude(readings: Readings, fitted: Fitted, folds: Sequence[HeldOut]) -> Ju
     tree = np.concatenate([fold.tree_leanings for fold in folds])
     root, rules = Tree(readings, used, fitted.svm.leaning(readings.values)).describe()
     r_squared = float(1 - np.mean((svm - tree) ** 2) / svm.var())
-    matched = wilson_interval(int(((tree > 0) == verdicts).sum()), len(verdicts))
+    matched = share_interval((tree > 0) == verdicts, patients)
     explanation = Explanation(rules, r_squared, matched, root)
     return Judgment(models, _influences(readings, used), explanation, incomplete)
 

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from rascan.companions.melanoma.agreement import kappas, measure_accuracy, measure_agreement
+from rascan.companions.melanoma.analysis import analyze
 from rascan.companions.melanoma.reading import study as study_module
 from rascan.companions.melanoma.reading.readings import Kind
 from rascan.companions.melanoma.vocabulary import name_key
@@ -222,3 +223,20 @@ def test_readers_under_an_unusual_name_are_not_taken_for_one(tmp_path):
 def test_a_code_for_unknown_is_not_taken_for_a_measurement(tmp_path):
     with pytest.raises(InputError, match="line 5, column 'diameter': 999 is far"):
         study_of(sheet().assign(diameter=cycle(4, 7, 12, 999)), tmp_path)
+
+
+def test_intervals_count_patients_and_not_their_lesions(tmp_path):
+    rng, once = np.random.default_rng(0), two_readers()
+    once["verdict"] = once["verdict"].where(rng.random(120) < 0.7, "malignant")
+    once["histology"] = np.tile(rng.choice(["malignant", "benign"], 60), 2)
+    copies = [once.assign(patient=once["lesion"], lesion=once["lesion"] + end) for end in "abcd"]
+    study = study_of(pd.concat(copies), tmp_path)
+
+    def widths(study):
+        result = analyze(study)
+        reader, verdict = result.readers[0], result.agreement.verdict
+        found = [reader.accuracy.sensitivity, reader.accuracy.specificity, verdict.fleiss]
+        found += [verdict.pairs[0].kappa, reader.judgment.models["all"].auc]
+        return [each.high - each.low for each in found]
+
+    assert widths(study) == pytest.approx(widths(study_of(once, tmp_path)), rel=0.25)
