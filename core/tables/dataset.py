@@ -12,7 +12,7 @@ from rascan.core.frame import Floats, Mask
 from rascan.core.tables.answers import NOBODY, in_plain_words, read_outcome
 from rascan.core.tables.choosing import matching, named_columns, values_in
 from rascan.core.tables.findings import reason_against, reason_against_name
-from rascan.core.tables.patients import find_patient_column, patient_codes
+from rascan.core.tables.patients import find_patient_column, occasion_note, patient_codes
 from rascan.core.tables.strays import stray_numbers
 from rascan.core.tables.table import Table, listed
 
@@ -151,6 +151,7 @@ def _patients(table: Table, group: str, case: str | None, notes: list[str]) -> R
         cases = table.categories(case).cat.codes
         own = pd.Series(codes).groupby(cases).transform("max")
         codes = np.where(codes < 0, own, codes)
+    notes += occasion_note(table, group)
     if was_filled:
         notes.append(f"No {group!r} is written twice, so an empty cell is read as the one above.")
     return codes

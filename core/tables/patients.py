@@ -29,6 +29,12 @@ _SOMETHING_ELSE = re.compile(
 )
 _QUANTITY = re.compile(r"[<>]?[\d.,:/ -]+[^\W\d]{0,6}%?")
 
+_OCCASION = (
+    r"left|right|links|rechts|[lr]|o[ds]|hand|(mcp|pip|dip)\d?|baseline|bl|follow-?up|pre|post"
+    r"|fu\d*|(v|visit|w|wk|week|month|day)[ _-]?\d+"
+)
+_WITH_OCCASION = re.compile(rf"(.*?\d)((?:[ _./-]{{0,3}}(?:{_OCCASION})){{1,4}})", re.IGNORECASE)
+
 _FEWEST_PATIENTS = 10
 _MOST_ROWS_EACH = 30
 _MOST_WITNESSES = 60
@@ -48,6 +54,16 @@ def patient_codes(table: Table, column: str) -> tuple[Rows, bool]:
         return codes[rows], False
     filled = codes[np.maximum.accumulate(np.where(codes < 0, 0, np.arange(len(codes))))]
     return filled[rows], bool((filled != codes)[rows].any())
+
+
+def occasion_note(table: Table, column: str) -> list[str]:
+    """A note that the column's labels are read without their side or visit, if they are."""
+    if table.plain_numbers(column) is not None:
+        return []
+    labels = list(table.all_rows().categories(column).cat.categories)
+    pairs = zip(labels, _stems(labels), strict=True)
+    label, stem = next((pair for pair in pairs if pair[0] != pair[1]), (None, None))
+    return [f"In {column!r}, a label such as {label!r} counts as patient {stem!r}."] if stem else []
 
 
 def find_patient_column(table: Table, barred: Collection[str]) -> str | None:
@@ -131,7 +147,7 @@ class _Candidate:
 
     @property
     def is_even(self) -> bool:
-        """Patients have a few rows each, while some category or count is always common."""
+        """Whether no value is far commoner than the rest, as some category or count always is."""
         return bool(self.sizes.max() <= max(12, 4 * self.sizes.mean()))
 
     @property
@@ -271,9 +287,25 @@ def _levels(table: Table, column: str) -> tuple[Rows, Floats | list[str]]:
             numbers = None
     if numbers is None or (np.abs(numbers) > 1e15).any():
         cells = table.categories(column).cat
-        return np.asarray(cells.codes, np.intp), list(cells.categories)
+        labels = list(cells.categories)
+        if (stems := _stems(labels)) is labels:
+            return np.asarray(cells.codes, np.intp), labels
+        places, patients = pd.factorize(np.array(stems, object), sort=True)
+        return np.append(places, -1)[cells.codes], list(patients)
     codes, values = pd.factorize(numbers, sort=True)
     return codes, np.asarray(values, float)
+
+
+def _stems(labels: list[str]) -> list[str]:
+    """`P07` for `P07_left` or `P07-V2`, where many labels are so made; else the same list."""
+    sample = [label[:80] for label in labels[:30] + labels[-30:]]
+    if 4 * sum(bool(_WITH_OCCASION.fullmatch(label)) for label in sample) < len(sample):
+        return labels
+    parts = [_WITH_OCCASION.fullmatch(label) if len(label) < 80 else None for label in labels]
+    stems = [part[1] if part else label for part, label in zip(parts, labels, strict=True)]
+    # With more endings than stems, as in S1-V001, the stem is a site and the ending the patient.
+    endings = {part[2] for part in parts if part}
+    return stems if len(endings) < len(set(stems)) < len(labels) else labels
 
 
 def _sizes(codes: Rows) -> Rows:

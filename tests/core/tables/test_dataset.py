@@ -56,6 +56,22 @@ def test_patients_are_found_by_what_the_column_holds(read, labels, shuffled):
     assert list(data.findings) == ["a", "b", "c", "years"]
 
 
+@pytest.mark.parametrize("name", ["patient", "x"])
+@pytest.mark.parametrize(
+    "endings",
+    [("_left", "_right", "_left"), ("-V1", "-V2", "-V3"), ("", " week 6", "_R-PIP2"), "LRL"],
+)
+def test_a_side_or_visit_in_the_label_makes_no_other_patient(read, name, endings):
+    data = read({name: [f"P{n:02}{end}" for n, end in zip(PATIENT, cycle(*endings), strict=True)]})
+    assert data.patients.tolist() == PATIENT.tolist()
+    assert any("counts as patient 'P00'" in note for note in data.notes)
+
+
+def test_a_site_in_the_label_joins_no_patients(read):
+    data = read({"patient": [f"S{n % 4}-V{n // 4:03}" for n in PATIENT]})
+    assert data.patients.tolist() == PATIENT.tolist()
+
+
 def test_the_patient_comes_before_the_visit_within(read):
     assert read(ALIKE | {"v": np.arange(N) // 3, "w": np.arange(N) // 6} | {
         "d": np.repeat(AGE[:20], 6), "e": np.repeat(UNLIKE["a"][:20], 6)
