@@ -8,6 +8,7 @@ import logging
 import logging.handlers
 import math
 import signal
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -113,13 +114,14 @@ class Connection:
         self._settings[SENSOR] = "colour" if controls.is_colour(self.nodes) else "monochrome"
         controls.switch_triggers_off(self.nodes)
         linear.offer_linear(self.nodes)  # Binning and the like decide which formats are offered.
-        *preferred, last = self._formats(format_name)
+        *preferred, last = formats = self._formats(format_name)
         for pixel_format in preferred:
-            try:
-                self._try_format(pixel_format)
+            with suppress(WrongFormatError):
+                trial = self._try_format(pixel_format)
+                # Low bits in use and no limit stated: these may be 12 bits at the bottom of 16.
+                if pixel_format.depth_bits == 16 and self._full_scale > 65000 and (trial & 3).any():
+                    self._prefer_if_same_counts(formats[1], pixel_format, trial)
                 break
-            except WrongFormatError:
-                continue
         else:
             self._try_format(last)
         if earlier:
@@ -150,7 +152,15 @@ class Connection:
             raise DeviceError(message)
         return usable
 
-    def _try_format(self, pixel_format: PixelFormat) -> None:
+    def _prefer_if_same_counts(self, other: PixelFormat, deep: PixelFormat, trial: Pixels) -> None:
+        """Change to the shallower format if it holds the same counts: its full scale is certain."""
+        with suppress(WrongFormatError):
+            if other.depth_bits > 8 and self._try_format(other).mean() > trial.mean() / 2:
+                return
+        self._try_format(deep)
+
+    def _try_format(self, pixel_format: PixelFormat) -> Pixels:
+        """Set the camera up in this format, and return a trial frame."""
         nodes = self.nodes
         nodes.put("TriggerMode", "Off")  # A trigger hides or locks the frame rate's nodes.
         nodes.put("PixelFormat", pixel_format.name)
@@ -178,6 +188,7 @@ class Connection:
         if trial.max() >= 1 << pixel_format.depth_bits:
             raise WrongFormatError(f"The camera sends values too large for {pixel_format.name}.")
         self._full_scale = controls.full_scale(nodes, pixel_format, trial)
+        return trial
 
     def _try_trigger(self) -> bool:
         """Use the software trigger, unless it costs the linear state, as by a global reset."""

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from rascan.core.errors import DeviceError
-from rascan.device.genicam.connection import Producer
+from rascan.device.genicam.connection import Connection, Producer
 from rascan.device.genicam.pixel_formats import FORMATS
 from tests.device.genicam.helpers import SCENE
 from tests.device.genicam.producer import FakeCamera, nodes, registers
@@ -106,6 +106,22 @@ def test_full_scale_is_where_the_pixels_clip(connect, scene, name, sensor, told)
     )
     state = session.connection.expose(1000, 0)
     assert session.grab().max() == state.info.full_scale
+
+
+@pytest.mark.parametrize("told", [[], [adc(12)]])
+@pytest.mark.parametrize(("right_aligned", "name"), [(1, "Mono12"), (0, "Mono16")])
+def test_twelve_bits_in_mono16_clip_at_full_scale_unasked(connect, told, right_aligned, name):
+    left = {"RightAligned": right_aligned, "NeverWaits": 1}
+    session = connect(left=left, formats=["Mono16", "Mono12"], extra_nodes=told)
+    info = session.connection.expose(1000, 0).info
+    assert (info.pixel_format, info.full_scale) == (name, session.grab().max())
+
+
+def test_a_camera_that_fills_sixteen_bits_keeps_them(connect, monkeypatch):
+    trial_frame = Connection._trial_frame
+    monkeypatch.setattr(Connection, "_trial_frame", lambda *given: trial_frame(*given) | 1)
+    info = connect(formats=["Mono16", "Mono12"]).state.info
+    assert (info.pixel_format, info.full_scale) == ("Mono16", 65535)
 
 
 def test_a_big_endian_switch_that_stays_on_is_obeyed(connect):
