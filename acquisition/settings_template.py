@@ -10,7 +10,7 @@ _PREAMBLE = "# A rascan station. A line that starts with # is off. `rascan docto
 # table: {key: (example, comment)}
 _KEYS: dict[str, dict[str, tuple[object, str]]] = {
     "camera": {
-        "driver": ("genicam", 'Or "simulated", or "playback".'),
+        "driver": ("genicam", 'One of "genicam", "simulated", "playback".'),
         "producer": ("/opt/vendor/producer.cti", "Else those on GENICAM_GENTL64_PATH are tried."),
         "serial": ("12345678", "Needed only where there are several cameras."),
         "pixel_format": ("Mono12", "Else the deepest that the camera has."),
@@ -18,7 +18,7 @@ _KEYS: dict[str, dict[str, tuple[object, str]]] = {
         "recording": ("scan.ome.tif", "The scan file that playback shows."),
     },
     "laser": {
-        "driver": ("obis", 'Or "cobolt", "ibeam", "simulated".'),
+        "driver": ("obis", 'One of "obis", "cobolt", "ibeam", "simulated".'),
         "port": ("/dev/ttyUSB0", "`rascan init` lists the ports."),
         "power_mw": (2.0, "Power above the beam's skin limit is refused."),
         "beam_diameter_mm": (0.7, "Measure it: 1/e², at the skin. A real laser needs it."),

@@ -41,6 +41,7 @@ FULL_CALIBRATION: tuple[Step, ...] = ("dark", "flat", "linearity", "scale", "ref
 REPEATS_INSTRUCTION = "Take the finger right out of the rest, and put it in again."
 REPEATS_SCANS = MIN_REPEATS + 1
 _BRIDGE_WITHIN = timedelta(minutes=15)
+_MOST_CLIPPED = 0.05
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,13 @@ class Procedure:
         short, long = self._unlit(1e-3, DARK_FRAMES), self._unlit(MAX_EXPOSURE_MS / 2, DARK_FRAMES)
         dark = measure_dark(short, long, self._geometry.full_scale)
         self._keep(self._last.revised(self._now, self._geometry, dark=dark), changes_light=True)
-        return f"Read noise is {dark.read_noise:.1f} counts; {len(dark.bad_pixels)} pixels are hot."
+        text = f"Read noise is {dark.read_noise:.1f} counts; {len(dark.bad_pixels)} pixels are hot."
+        if dark.clipped_share > _MOST_CLIPPED:
+            text += (
+                f" {dark.clipped_share:.0%} of the pixels read zero, so faint light is lost: raise "
+                "the black level in the camera maker's viewer, and do this step again."
+            )
+        return text
 
     def _flat(self) -> str:
         with closing(self._diffuser_frames(FLAT_FRAMES)) as lit:

@@ -28,7 +28,8 @@ class Machine:
         if (targets == lean).all():
             return cls(np.empty(0, np.intp), np.empty(0), lean)
         penalties = np.where(targets == lean, LARGER_CLASS_PENALTY, 1.0)
-        # This is the call behind `SVC`, whose checks take ten times as long on a hundred rows.
+        # The private call behind `SVC`. A default evaluation fits 3,000 machines, and the checks of
+        # `SVC` would double its time, even with those switched off that can be.
         _libsvm.set_verbosity_wrap(0)
         support, _, _, weights, bias, *_ = _libsvm.fit(
             np.ascontiguousarray(kernel),

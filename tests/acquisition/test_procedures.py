@@ -52,6 +52,17 @@ def test_a_loss_of_light_is_corrected_and_a_larger_one_fails(
     assert "daily check failed" in withheld(archive, scan("third"))
 
 
+def test_the_dark_step_tells_of_a_black_level_that_clips(calibrate, rig, monkeypatch):
+    assert "black level" not in calibrate("dark").message
+    frames = rig.camera.frames
+
+    def clipped():
+        return (replace(frame, pixels=frame.pixels.clip(66) - 66) for frame in frames())
+
+    monkeypatch.setattr(rig.camera, "frames", clipped)
+    assert "raise the black level" in calibrate("dark").message
+
+
 def test_a_check_made_later_that_day_still_counts(calibrated, calibrate, scan, archive, rig):
     before = scan()
     archive.choose("daily_check", None)
