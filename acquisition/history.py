@@ -130,7 +130,7 @@ class Visit:
 
     @cached_property
     def placed(self) -> Mapping[str, tuple[Scan, ...]]:
-        """By joint, the scans whose mean is its reading. The accepted one is the first."""
+        """The scans whose mean is each joint's reading, by joint. The accepted one is the first."""
         found = defaultdict[str, tuple[Scan, ...]](tuple)
         for scan in sorted(self.scans, key=lambda scan: scan.placement or 0):
             if scan.placement:
@@ -158,7 +158,7 @@ class Visit:
 
     @property
     def is_shown(self) -> bool:
-        """False for one that was opened by mistake, or has been emptied."""
+        """Whether it is listed. One that was opened by mistake, or has been emptied, is not."""
         return not self.is_empty or (bool(self.joints) and self.is_current)
 
     @property
@@ -215,7 +215,7 @@ class History:
 
     @property
     def site(self) -> str | None:
-        """That of their first accepted scan."""
+        """The site of the subject's first accepted scan."""
         return next((s.site for v in self.visits for s in v.accepted.values()), None)
 
     @cached_property

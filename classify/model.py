@@ -28,7 +28,7 @@ class TrainingRow(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Made by `fit_model` or `Model.load`. `dataclasses.replace` adds an evaluation or a name."""
+    """A trained model of a joint's change, as `fit_model` makes it and `Model.load` reads it."""
 
     name: str
     feature_version: int

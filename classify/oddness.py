@@ -25,7 +25,7 @@ class Direction:
 
     @classmethod
     def of(cls, inputs: Floats, labels: Floats, least_sd: Floats) -> "Direction":
-        """From (changes, inputs), of which a few may be wild, and their changes in grade."""
+        """The direction of (changes, inputs), a few of which may be wild, given their labels."""
         sd = np.maximum(robust_sd(inputs), least_sd)
         tamed, size, spread = np.clip(inputs, -4 * sd, 4 * sd), labels, sd
         for _ in range(2):

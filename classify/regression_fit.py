@@ -42,7 +42,7 @@ def fit_regression(
     scatter_share: float,
     step: float,
 ) -> Regression:
-    """From unit-free changes and their changes in grade.
+    """The regression of changes in grade on unit-free changes in the inputs.
 
     `scatter_share` is the mean of the changes' `scatter_shares`.
     """

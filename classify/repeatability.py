@@ -52,7 +52,7 @@ class Repeatability:
 
     @property
     def sd(self) -> dict[str, float]:
-        """Of one scan. For a scale input, 0.02 is about 2%."""
+        """Each input's standard deviation in one scan. For a scale input, 0.02 is about 2%."""
         return dict(zip(INPUT_NAMES, np.sqrt(self.covariance.diagonal()).tolist(), strict=True))
 
     def smallest_detectable(self, placements: tuple[int, int] = (1, 1)) -> dict[str, float]:

@@ -39,7 +39,7 @@ class TwoClass:
     """From the training changes themselves, for when nobody has taken repeat scans."""
 
     def probability(self, inputs: Floats) -> Floats:
-        """That each of (changes, inputs) is an improvement."""
+        """The probability that each of (changes, inputs) is an improvement."""
         return logistic(self.sigmoid.log_odds(self.mean(inputs)))
 
     def decide(

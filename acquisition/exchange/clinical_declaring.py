@@ -117,7 +117,7 @@ def _level(sheet: ClinicalSheet, columns: dict[str, Heading]) -> Level:
 
 
 def _range_hint(table: Table, columns: dict[str, Heading], field: ClinicalField) -> Iterator[str]:
-    """A range taken from one sheet would refuse the next one's values, so it is only offered."""
+    """A suggested range. It is only offered, since it might refuse the next sheet's values."""
     if field.is_numeric:
         with suppress(InputError):
             known = table.reworded(undetermined(), columns)

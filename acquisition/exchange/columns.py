@@ -116,7 +116,7 @@ def distinct(names: Iterable[str], most_letters: int = 1000) -> list[str]:
 
 @cache
 def declared() -> dict[str, dict[str, Column]]:
-    """By table and name, rascan's own columns."""
+    """The columns that rascan declares itself, by table and name."""
     tables: dict[str, dict[str, Column]] = {}
     text = Path(__file__).with_suffix(".toml").read_text("utf-8")
     for table, columns in tomllib.loads(text).items():

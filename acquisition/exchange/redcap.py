@@ -177,7 +177,7 @@ def _variable(form: str, column: Column) -> str:
 
 
 def _event_names(occasions: Sequence[str]) -> list[str]:
-    """So plain that there is no doubt about the unique names that REDCap will derive."""
+    """Event names so plain that the unique names which REDCap derives are certain."""
     wanted = (slug(name)[:_EVENT_LETTERS].rstrip("_") or "visit" for name in occasions)
     return distinct(wanted, _EVENT_LETTERS)
 
@@ -198,6 +198,6 @@ def _shown(text: str) -> str:
 
 
 def _guarded(text: str) -> str:
-    """A space keeps a spreadsheet from running it. An apostrophe would become part of the value."""
+    """The text, with a space before a formula. An apostrophe would join the value."""
     is_number_or_choices = re.match(r"-[0-9.]+($|, )", text)
     return f" {text}" if text.startswith(tuple("=+-@")) and not is_number_or_choices else text

@@ -36,7 +36,7 @@ class _Filed:
 
     @property
     def basis(self) -> tuple[object, ...]:
-        """While this stays as it is, so does the answer."""
+        """All that the answer depends on, so that it can be kept while this stays the same."""
         joint = self.scan.joint
         baseline = self.baselines.get(joint)
         return *self.place, self.visit.accepted[joint].id, baseline and baseline.id
@@ -54,7 +54,7 @@ def checking_fingers(
     *,
     reads_frames: bool = True,
 ) -> Iterator[dict[str, Doubt]]:
-    """In an act, check the scans that the block adds or moves, and those with a new baseline.
+    """A block of an act whose added, moved or newly paired scans are checked after it.
 
     An answer lapses when its scan moves. What is yielded gets the new doubts, by scan id.
     """
@@ -78,13 +78,13 @@ def checking_fingers(
 
 
 def _state(archive: Archive, scan_id: str, **facts: object) -> None:
-    """Within the open act, but without its reason, which may name another subject."""
+    """State a scan's facts in the open act, without its reason, which may name another subject."""
     with archive.act() as act:
         act.state(ScanEntry, scan_id, "", **facts)
 
 
 def _filed(archive: Archive, subject_ids: list[str]) -> dict[str, _Filed]:
-    """By id, the subjects' good scans: visit by visit, and the accepted before their repeats."""
+    """The subjects' good scans by id: visit by visit, and the accepted before their repeats."""
     catalogue, found = archive.catalogue, {}
     for person in sorted({s.id for s in map(catalogue.subject_with_id, subject_ids) if s}):
         pairing = Pairing(catalogue.history_of(person))

@@ -89,7 +89,7 @@ def _scale(label: str, protocol: Protocol) -> tuple[str, float]:
 
 
 def _marks(history: History, scale: str) -> dict[str, float]:
-    """By the id of each accepted scan whose joint has one, its value on the scale."""
+    """Each accepted scan's value on the scale, by scan id, where its joint has one."""
     given = (
         (scan.id, scan.grade if scale == GRADE else visit.values.get(str(Slot(scale, joint))))
         for visit in history.visits

@@ -20,7 +20,7 @@ _KEPT_SUBJECTS = 64
 
 
 class Judging:
-    """Short-lived: it reads the active model, a subject and a station's repeats only once."""
+    """Comparisons within an archive. It caches the model, subjects and repeats: keep it briefly."""
 
     def __init__(
         self, archive: Archive, model: str | None = None, records: Catalogue | None = None
@@ -43,7 +43,7 @@ class Judging:
         return comparisons_of(pairs, self.judges_of(pairs))
 
     def judges_of(self, pairs: Sequence[Pair]) -> list[Judge]:
-        """For each pair, the model that judges it here, or the reasons why none does."""
+        """The model that judges each pair here, or the reasons why none does."""
         found = judges_of(pairs, self._asked_for, self._active)
         if self._unusable is None:
             return found
@@ -51,7 +51,7 @@ class Judging:
         return [(self._unusable, *(r for r in each if r != NO_SITE_MODEL)) for each in withheld]
 
     def since(self, since: Since, pairing: Pairing, scans: Iterable[Scan]) -> dict[str, Comparison]:
-        """By id, the comparison of each of these good scans that has an earlier one."""
+        """The comparison of each of these good scans that has an earlier one, by scan id."""
         return self._since(since, [(pairing.before(scan.visit_id), scan) for scan in scans])
 
     def of_history(

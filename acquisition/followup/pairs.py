@@ -57,7 +57,7 @@ def judges_of(pairs: Iterable[Pair], asked_for: Model | None, active: Model | No
 def verdicts_by_model(
     pairs: Sequence[Pair], judges: Sequence[Judge]
 ) -> Iterator[tuple[list[int], Verdicts]]:
-    """For each model, the places of the pairs that it judges, and its verdicts on them."""
+    """The places of the pairs that each model judges, with its verdicts on them."""
     places = defaultdict[Model, list[int]](list)
     for place, judge in enumerate(judges):
         if isinstance(judge, Model):

@@ -47,7 +47,7 @@ def placement_query(archive: Archive, visit_id: str, joint: str) -> str | None:
 
 
 def _scatter(records: Catalogue, scan: Scan) -> Repeatability:
-    """That of the station's other joints, and until there are enough, the simulator's."""
+    """The scatter of the station's other joints, or the simulator's until there are enough."""
     repeated = records.repeated_scans(scan.setup.station, scan.setup.is_real, LATEST_REPEATS)
     others = (s for s in repeated if (s.visit_id, s.joint) != (scan.visit_id, scan.joint))
     own = Repeatability.from_repeats(repeat_groups(others))

@@ -53,7 +53,7 @@ class Replayed:
 
     @property
     def differences(self) -> tuple[str, ...]:
-        """Empty if the replay is identical to the bit."""
+        """What came out differently, in words; nothing if it is identical to the bit."""
         stored, new = self.stored, self.new
         if stored is None or new is None:
             return ()
@@ -95,7 +95,7 @@ class Replayed:
 
 
 class Replay:
-    """Of an archive, with each scan's recorded calibration and model unless others are named."""
+    """An archive's replay, by each scan's own calibration and model unless others are named."""
 
     def __init__(
         self, archive: Archive, calibration: Recalibration = "recorded", model: str | None = None

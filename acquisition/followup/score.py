@@ -107,7 +107,7 @@ class _Estimates:
 
 
 def scores(judging: Judging, pairing: Pairing, since: Since = "first") -> dict[str, Score]:
-    """By the id of each follow-up visit, its score."""
+    """Each follow-up visit's score, by visit id."""
     return scores_of_all(judging, [pairing], since)[0]
 
 

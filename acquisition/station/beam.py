@@ -84,7 +84,7 @@ class Beam:
         return time.monotonic() - self._covered_at_s > _PATIENCE_S
 
     def lit_frames(self) -> Generator[Frame, None, None]:
-        """At least one frame, and more for as long as a finger was seen lately."""
+        """Frames under light: at least one, and more for as long as a finger was seen lately."""
         with closing(self.frames()) as frames:
             for frame in frames:
                 self.was_covered = self._is_covered(frame)
@@ -118,7 +118,7 @@ class Beam:
         return frame
 
     def better_exposure_ms(self, frame: Frame) -> float | None:
-        """None if the exposure is good, or as good as the camera can make it."""
+        """The exposure to try next; None if this one is good, or the camera's best."""
         if self._expects_diffuser:
             level = _level(frame, percentile=99.5)
         else:

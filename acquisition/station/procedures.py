@@ -199,7 +199,7 @@ class Procedure:
         return measurement.features["peak"]
 
     def _diffuser_frames(self, count: int) -> Generator[Pixels, None, None]:
-        """One at a time, so that a long series needs no more memory than a short one."""
+        """Lit frames of the diffuser, one at a time, so that a long series needs little memory."""
         self._beam.watch_diffuser()
         with self._beam.lit():
             self._beam.settle_exposure()

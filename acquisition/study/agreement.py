@@ -30,7 +30,7 @@ class Difference:
 
 @dataclass(frozen=True)
 class Agreement:
-    """Of the grades as the graders gave them, whatever was settled since."""
+    """Two graders' agreement on the grades as they gave them, whatever was settled since."""
 
     joints: int
     patients: int

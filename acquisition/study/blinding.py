@@ -18,7 +18,7 @@ from rascan.core.errors import InputError, RascanError
 def unblinded(
     archive: Archive, what: str, reason: str | None, by: str | None = None
 ) -> Iterator[None]:
-    """Within it, `archive.view` hides nothing from this thread. `what` names the output.
+    """A block in which `archive.view` hides nothing from this thread. `what` names the output.
 
     In a blinded study it needs a reason, and is in the audit trail before anything is read.
     """

@@ -79,7 +79,7 @@ class Cohort:
         return Patients(self.arms, self._sites, self.levels(severity))
 
     def fates(self, measure: str, severity: str) -> Iterator[Patient]:
-        """Of everybody on the list."""
+        """What became of everybody on the list."""
         allocation, members = self._allocation, {each.subject_id for each in self.members}
         for each in self._everybody:
             at = each.followups.get(self._keys[self.place]) if each.subject_id in members else None

@@ -177,7 +177,7 @@ def _contrast(difference: float, error: float, freedom: float) -> Contrast:
 
 
 def _design(patients: Patients, chosen: NDArray[np.bool_]) -> _Design | None:
-    """None if control, or every other arm, has too few patients."""
+    """The regression's design; None if control, or every other arm, has too few patients."""
     counts = np.bincount(patients.arms[chosen], minlength=patients.arms.max(initial=0) + 1)
     rows = np.flatnonzero(chosen & (counts[patients.arms] >= _FEWEST_IN_ARM))
     arm, site, severity = patients.arms[rows], patients.sites[rows], patients.severity[rows]
@@ -212,7 +212,7 @@ def _independent(matrix: Floats) -> Floats:
 
 
 def _weights_and_freedom(design: _Design) -> tuple[Floats, Floats]:
-    """For each arm: what HC2 weighs the squared residuals by, and that sum's degrees of freedom."""
+    """Each arm's HC2 weights for the squared residuals, and their sum's degrees of freedom."""
     basis, triangle = np.linalg.qr(design.matrix)
     leverage = (basis**2).sum(axis=1)
     weights = np.linalg.solve(triangle, basis.T)[1 : len(design.arms) + 1] ** 2 / (1 - leverage)

@@ -111,7 +111,7 @@ def _outcomes(history: History, scores: Mapping[str, Score], protocol: Protocol)
 
 
 def _recorded(visit: Visit, numeric: Collection[str]) -> dict[tuple[str, str], float]:
-    """By measure and joint, what the clinic wrote down. A visit's own field has no joint."""
+    """What the clinic wrote down, by measure and joint. A visit's own field has no joint."""
     found: dict[tuple[str, str], float] = {(GRADE, j): grade for j, grade in visit.grades.items()}
     for key, value in visit.values.items():
         name, _, joint = key.partition("@")
@@ -126,7 +126,7 @@ def _is_number(value: object) -> bool:
 
 
 def _means(values: Mapping[tuple[str, str], float]) -> dict[str, float]:
-    """By measure, the mean over its joints."""
+    """Each measure's mean over its joints."""
     grouped: dict[str, list[float]] = {}
     for (name, _), value in values.items():
         grouped.setdefault(name, []).append(value)

@@ -71,7 +71,7 @@ class QualityTally:
                 sums.squares += sum((each - mean) ** 2 for each in logs)
 
     def rows(self) -> list[Quality]:
-        """For each site and each of its operators, the whole time and then each month."""
+        """Rows for each site and each of its operators: the whole time, and then each month."""
         totals = defaultdict[_Key, _Sums](_Sums)
         for (site, operator, month), sums in self._sums.items():
             for who in (None, operator):

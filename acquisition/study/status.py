@@ -75,7 +75,7 @@ class StudyStatus:
 def study_status(
     archive: Archive, today: datetime.date | None = None, progress: Progress = no_progress
 ) -> StudyStatus:
-    """From one pass over the records. Hidden scans count for all but the repeatability."""
+    """The study's status, in one pass. Hidden scans count for all but the repeatability."""
     today, protocol, tally = today or datetime.date.today(), archive.protocol, QualityTally()
     cases: dict[Kind, list[Case]] = {kind: [] for kind in KINDS}
     total = archive.view.history_count()

@@ -111,7 +111,7 @@ def _do(
 
 
 def _repeat(station: Controls, waits: bool, request: Json) -> Json:
-    """Returns the last scan."""
+    """Take the repeat scans, and return the last."""
     wanted, good = REPEATS_SCANS, 0
     for _ in range(2 * wanted):
         if waits:

@@ -71,7 +71,7 @@ class Daemon:
         return list(self._command("doctor", None))
 
     def stop(self) -> Json:
-        """Returns the station's status after it."""
+        """Stop the station, and return its status."""
         return dict(self._post("stop", None, _STOP_S))
 
     def _command(self, route: str, request: Json | None) -> Any:

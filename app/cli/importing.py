@@ -196,7 +196,7 @@ def _print_doubts(doubted: "list[Imported]") -> None:
 
 @contextmanager
 def _archive(home: Path, dry_run: bool) -> Iterator[Archive]:
-    """A dry run does not even make the home."""
+    """The archive to import into. A dry run does not even make the home."""
     with tempfile.TemporaryDirectory() as scratch:
         is_imagined = dry_run and not Home(home).exists
         with Archive(scratch if is_imagined else home, create=True) as archive:

@@ -135,7 +135,7 @@ def _camera(
 
 
 def _laser(driver: str | None, port: str | None, ports: list["Port"]) -> dict[str, object]:
-    """A port is never guessed: another instrument may be on it."""
+    """The laser's settings. A port is never guessed: another instrument may be on it."""
     from rascan.device.lasers import DRIVERS
 
     if ports and sys.stdin.isatty():

@@ -37,7 +37,7 @@ _log = logging.getLogger(__name__)
 
 
 def token_in(path: Path) -> str:
-    """Made on first use. Deleting the file shuts every browser out at the next start."""
+    """The home's token, made on first use. Without the file, the next start makes another."""
     if not path.exists():
         write_atomically(path, secrets.token_urlsafe(32).encode(), mode=0o600)
     token = path.read_text(errors="replace").strip()
@@ -52,8 +52,9 @@ def link_key(token: str) -> str:
 
 
 class Gate:
-    """The API takes a bearer token, the home's or a session's, which no other site's request has.
+    """The check of each request's host, origin and sender, before it reaches a route.
 
+    The API takes a bearer token, the home's or a session's, which no other site's request has.
     The page's own files cannot be asked for with a header, and take a cookie. Browsers send
     cookies to every port of a host, so that one is derived from the token and opens no record.
     It does open signing in and Stop, so that whoever sees the page can stop the laser.

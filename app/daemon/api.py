@@ -50,7 +50,7 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 
 
 def create_api(service: Service) -> FastAPI:
-    """Access is checked before it, by `Gate`; the bearer scheme here only describes that."""
+    """The application. `Gate` checks access before it; its bearer scheme only describes that."""
     api = FastAPI(
         title="rascan",
         summary="One RA scanner and its archive. For research only.",

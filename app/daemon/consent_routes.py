@@ -59,7 +59,7 @@ def consent_routes(service: Service) -> APIRouter:
 
     @router.post("/withdrawals", response_model=SubjectAnswer)
     def record_withdrawal(request: WithdrawalRequest) -> Any:
-        """The subject takes no new scans, and their data is marked."""
+        """Record a withdrawal. The subject takes no new scans, and their data is marked."""
         subject, reason = request.subject, request.reason
         return plain(withdraw(archive, subject, reason, request.by, undo=request.undo))
 

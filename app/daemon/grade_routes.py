@@ -30,7 +30,7 @@ class GradeRequest(SettlementRequest):
 
 
 class AgreementAnswer(BaseModel):
-    """A kappa has its `value`, and the ends `low` and `high` of its 95% interval."""
+    """Two graders' agreement. A kappa has its `value`, and its 95% interval's `low` and `high`."""
 
     summary: str
     joints: int

@@ -25,7 +25,7 @@ class Live:
         self.frames = Broadcast(self._check_attended)
 
     def arm(self, request: JointRequest) -> int:
-        """Returns the number by which a viewer tells its own preview from a later one."""
+        """Start a preview, and return the number by which a viewer tells it from a later one."""
         if not self.frames.viewers:
             raise InputError("Nobody would see the preview. Open /api/preview/frames first.")
         self.note_action()

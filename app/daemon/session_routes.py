@@ -66,7 +66,7 @@ def session_routes(service: Service) -> APIRouter:
     users, guessing = sessions.users, asyncio.Lock()
 
     async def guess(check: Callable[[str, str], Answer], name: str, password: SecretStr) -> Answer:
-        """One at a time, and waiting outside the threads that scans need."""
+        """Check a password: one at a time, and waiting outside the threads that scans need."""
         async with guessing:
             try:
                 return await run_in_threadpool(check, name, password.get_secret_value())

@@ -45,7 +45,7 @@ class Session:
 
 
 class Sessions:
-    """A session is known by a random key, which its browser sends as the bearer token."""
+    """The open sessions, each under a random key that its browser sends as the bearer token."""
 
     def __init__(self, archive: Archive, clock: Callable[[], float] = time.time) -> None:
         # The wall clock runs on while the computer sleeps, as a night's idleness must.

@@ -57,7 +57,7 @@ class Report:
         )
 
     def files(self, provenance: Provenance) -> dict[str, bytes]:
-        """By name: each chart as SVG and PDF, each table as CSV, and where they came from.
+        """The files by name: each chart as SVG and PDF, each table as CSV, and their provenance.
 
         Names come from the program alone, never from a user's columns.
         """

@@ -48,7 +48,7 @@ def trial_report(trial: Trial, status: str) -> Report:
 
 
 def _style(arm: int) -> dict[str, Any]:
-    """Control is grey. Markers tell the arms apart in print too."""
+    """An arm's colour and marker. Control is grey, and markers tell the arms apart in print."""
     return {
         "color": PALETTE[(arm - 1) % (len(PALETTE) - 1)] if arm else MUTED,
         "marker": _MARKERS[arm],
@@ -137,7 +137,7 @@ def _patients_needed(trial: Trial) -> Figure:
 
 
 def _flow(trial: Trial) -> Figure:
-    """From enrolled to analysed, a column for each arm."""
+    """The chart of patients from enrolled to analysed, with a column for each arm."""
     arms = trial.arms
     losses = [
         "\n".join(f"{text.FATE_WORDS[f]}: {arm.flow[f]:,}" for f in FATES[:-1] if arm.flow[f])

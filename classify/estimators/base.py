@@ -33,7 +33,7 @@ class TwoClassEstimator(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
 
     @abstractmethod
     def _log_odds(self, rows: Floats) -> Floats:
-        """Of the second class, for rows as the user gave them."""
+        """The log odds of the second class, for rows as the user gave them."""
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit the classifier.

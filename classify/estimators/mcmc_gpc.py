@@ -106,7 +106,7 @@ class McmcGPC(TwoClassEstimator):
         return np.log(chances) - np.log1p(-chances)
 
     def _chances(self, points: Floats, logs: Floats, noise: Floats) -> Floats:
-        """For one draw: the logistic function, averaged over each new point's latent value."""
+        """One draw's probabilities: the logistic function, averaged over each latent value."""
         regression = as_regression(logs, noise, self._points, self._targets)
         chances = np.empty(len(points))
         for start in range(0, len(points), _BLOCK_ROWS):

@@ -19,7 +19,7 @@ from rascan.core.stats import Z95
 
 
 class Answers(NamedTuple):
-    """Each is (rows,) for one fold, and (repeats, rows) once gathered."""
+    """A model's held-out answers: each (rows,) for one fold, and (repeats, rows) once gathered."""
 
     estimates: Floats
     probabilities: Floats

@@ -61,7 +61,7 @@ class Splits:
         return [test for _, test in self.repeats[repeat]]
 
     def gather(self, parts: Sequence[Any]) -> Any:
-        """From one array for each of `folds` to (repeats, rows)."""
+        """One (repeats, rows) array, from an array for each of `folds`."""
         order = np.concatenate([test for _, test in self.folds]).reshape(len(self.repeats), -1)
         values = np.concatenate(parts).reshape(order.shape)
         return np.take_along_axis(values, np.argsort(order, axis=1), axis=1)
@@ -124,7 +124,7 @@ def as_in_paper(method: Method, cases: Cases) -> Method:
 
 
 def balanced_threshold(labels: Mask, scores: Floats) -> float:
-    """Where sensitivity is nearest to specificity; of two such places, the better one."""
+    """The threshold where sensitivity is nearest to specificity; of two, the better one."""
     false_rates, true_rates, thresholds = roc_curve(labels, scores)
     imbalance = np.abs(true_rates + false_rates - 1).round(12)
     return float(thresholds[np.lexsort((false_rates - true_rates, imbalance))[0]])

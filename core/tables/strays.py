@@ -66,7 +66,7 @@ def refuse_codes(table: Table, column: str, values: Floats, impossible: Mask) ->
 
 
 def _strays(distinct: Floats, counts: Rows) -> tuple[Floats, bool]:
-    """Of sorted values, those at either end that a gap parts from the rest, and if they are codes.
+    """The sorted values at either end that a gap parts from the rest, and if they are codes.
 
     A code needs less of a gap than a slip does, and one that comes again and again still less.
     """

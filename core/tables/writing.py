@@ -20,7 +20,7 @@ _KEPT_TEXTS = 4096
 def csv_text(
     header: Sequence[str], rows: Iterable[Sequence[object]], guard: Callable[[str], str] = guarded
 ) -> str:
-    """None and NaN become empty cells, and `guard` keeps text from becoming a formula."""
+    """The rows as CSV. None and NaN become empty cells, and `guard` defuses formulas."""
 
     @lru_cache(_KEPT_TEXTS)
     def text_cell(text: str) -> str:

@@ -59,7 +59,7 @@ class GuardedLaser:
 
     @property
     def info(self) -> LaserInfo:
-        """Of the laser that was last on the port."""
+        """The identity of the laser that was last on the port."""
         assert self._guard.info is not None
         return self._guard.info
 

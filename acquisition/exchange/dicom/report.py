@@ -95,7 +95,7 @@ def _unit(ucum: str) -> sr.CodedConcept:
 
 
 def _stub(version: Version, sop_class_uid: str) -> Dataset:
-    """As much of an instance as a reference to it needs."""
+    """The part of an instance that a reference to it needs."""
     stub = Dataset()
     stub.StudyInstanceUID, stub.SeriesInstanceUID = version.study_uid, version.series_uid
     stub.SOPClassUID, stub.SOPInstanceUID = sop_class_uid, version.uid

@@ -142,7 +142,7 @@ def _cautions(visits: Sequence[VisitInFull]) -> list[str]:
 def _clinical_series(
     archive: Archive, visits: Sequence[Visit | None], asked_for: str | None
 ) -> dict[str, tuple[ClinicalField, list[float | None]]]:
-    """By name, each numeric field that is asked for or has a value, with that of each visit."""
+    """Each visit's value of every numeric field that is asked for or has one, by name."""
     declared = {n: f for n, f in archive.protocol.fields_of("visit").items() if f.is_numeric}
     if asked_for and asked_for not in declared:
         raise NotFoundError(
@@ -160,7 +160,7 @@ def _clinical_series(
 
 
 def _baseline_reasons(archive: Archive, course: Course) -> dict[str, str | None]:
-    """By the visit's id, why it was made a baseline."""
+    """Why each visit was made a baseline, by visit id."""
     ids = [visit.id for visit in course.visits if visit.set_as_baseline]
     entries = in_order(archive.view.entries_of(*ids)) if ids else ()
     return {entry.about: entry.reason for entry in entries if facts_of(entry).get("is_baseline")}

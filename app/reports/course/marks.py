@@ -50,7 +50,7 @@ class Mark:
 
     @property
     def shade(self) -> str | None:
-        """Without a verdict, the colour of what was measured: the images' own, and no verdict's."""
+        """The colour of a measured change without a verdict: the images' own, and no verdict's."""
         if self.kind != "withheld" or self.brightness is None:
             return None
         doublings = math.log2(max(1 + self.brightness / 100, 0.5))

@@ -127,7 +127,7 @@ def strip(values: Sequence[float | None], span: tuple[float, float] | None = Non
 
 
 def mean_grade(visit: VisitInFull) -> float | None:
-    """None until each scanned joint has its grade: the worst may be the one that is missing."""
+    """The mean grade; None while a scanned joint lacks one, since that may be the worst."""
     grades = [scan.grade for scan in visit.scans if scan.status == "accepted"]
     known = [grade for grade in grades if grade is not None]
     return fmean(known) if known and known == grades else None
@@ -142,7 +142,7 @@ def _figures(score: Score | None, has_scores: bool) -> tuple[float, ...]:
 
 
 def _digits(values: Sequence[float]) -> int:
-    """As few decimals as show them all, up to three significant digits of the smallest."""
+    """The fewest decimals that show them all, up to three significant digits of the smallest."""
     smallest = min((abs(value) for value in values if value), default=1)
     most = min(max(2 - math.floor(math.log10(smallest)), 0), _MOST_DECIMALS)
     return next((n for n in range(most) if all(round(v, n) == v for v in values)), most)

@@ -86,6 +86,6 @@ def model_readers(
 
 
 def _unchecked(task: Callable[[], Any]) -> Any:
-    """On problems this small, scikit-learn's checks take longer than its fits."""
+    """The task's result without scikit-learn's checks, which take longer than fits this small."""
     with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
         return task()

@@ -148,7 +148,7 @@ def _solve(
 def _eliminate(
     points: Floats, verdicts: Mask, sources: Rows, sizes: list[int]
 ) -> Iterator[tuple[Columns, Floats]]:
-    """At each size, the findings left (weightiest first) and the weight of every coordinate."""
+    """The findings left at each size (weightiest first), and every coordinate's weight."""
     ranked = np.unique(sources)
     balance = _balance(verdicts)[verdicts.astype(int)]
     for size in sizes:
