@@ -85,6 +85,7 @@ class Models:
         """A model file from elsewhere is copied in first."""
         from rascan.classify.activation import check_activation
 
+        self._check_unlocked()
         model = self.load(name_or_path)
         check_activation(model)
         stored = self.path(model.name)
@@ -96,7 +97,17 @@ class Models:
         return model
 
     def deactivate(self) -> None:
+        self._check_unlocked()
         self._choose("model", None)
+
+    def _check_unlocked(self) -> None:
+        """Scores are worked out on request, so another model would change a locked result."""
+        if self._catalogue.lock():
+            raise InputError(
+                "The study is locked, and another model would change its results. To try one, give "
+                "--model to `rascan study compare` or `rascan report`. To change it, an "
+                "investigator first runs `rascan study unlock`."
+            )
 
 
 def model_id(content: bytes) -> str:

@@ -26,12 +26,16 @@ class Source:
         return cls(version("rascan"), name, model_id, archive.view.lock())
 
     @property
-    def lines(self) -> list[str]:
+    def model_line(self) -> str:
         model = "none, so only simulated scans are judged, by demo"
         if self.active_model:
             model = f"{self.active_model} ({self.active_model_id or 'its file is missing'})"
+        return f"Active model: {model}."
+
+    @property
+    def lines(self) -> list[str]:
         return [
             f"Exported by rascan {self.rascan_version}, for research only.",
-            f"Active model: {model}.",
+            self.model_line,
             f"Fingerprint: {self.fingerprint}" if self.fingerprint else "The study is not locked.",
         ]

@@ -120,6 +120,8 @@ class Trial:
     withheld: dict[str, int]
     """Each reason for which a patient who had the visit has no score, and how many have it."""
     notes: tuple[str, ...]
+    departs_from_lock: bool = False
+    """Whether the scores are another model's than the one that the study was locked with."""
 
     @property
     def analysed(self) -> int:

@@ -218,6 +218,8 @@ def _of_models(trial: Trial) -> Iterator[str]:
                 f"Demonstration only: model {model.name} was trained on simulation, and says "
                 "nothing about a patient."
             )
+    if trial.departs_from_lock:
+        yield "This is not the locked result: the study was not locked with this model active."
     if trial.in_training:
         yield (
             f"The model was trained on {trial.in_training} of this trial's patients. Their scores "

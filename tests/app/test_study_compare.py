@@ -227,6 +227,20 @@ def test_a_model_trained_on_the_trial_is_told_first(made, compare, rascan):
     assert said.startswith("The model was trained on 15 of this trial's patients")
 
 
+def test_a_lock_fixes_the_model(made, compare, rascan):
+    made(30, 2, 3, placements=2)
+    rascan("train", "own")
+    assert "Active model: none" in rascan("study", "lock").stdout
+    assert "locked" in rascan("model", "activate", "own", status=1).stderr
+    assert "not the locked result" in compare("--model", "own", visit="week 4").stdout
+    rascan("study", "unlock", "--reason", "The plan names model own.")
+    rascan("model", "activate", "own")
+    assert "Active model: own" in rascan("study", "lock").stdout
+    assert "locked" in rascan("model", "deactivate", status=1).stderr
+    result = compare("--json", "--model", "own", visit="week 4").json
+    assert (result["models"][0]["name"], result["departs_from_lock"]) == ("own", False)
+
+
 def test_too_few_patients_are_refused_and_a_small_arm_is_passed_over(made, compare):
     made()
     relist("004,high", "004,hihg")

@@ -30,7 +30,7 @@ export async function consent() {
       h("p", "Fingerprint: ", h("code", locked.fingerprint)),
       h("div.actions", button("", "Unlock", () => unlockStudy().then(refresh), "lock")),
     ] : [
-      h("p", "A lock refuses further scans, grades and corrections, and gives a fingerprint that exports repeat."),
+      h("p", "A lock refuses further scans, grades and corrections, fixes the model, and gives a fingerprint that exports repeat."),
       h("div.actions", button("", "Lock the study", () => lockStudy().then(refresh), "lock")),
     ]);
   }

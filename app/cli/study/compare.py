@@ -1,5 +1,6 @@
 """`rascan study compare`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -66,6 +67,7 @@ def main(
     The randomisation list is read from a file each time, and is never stored in the home.
     """
     from rascan.acquisition.archive import Archive
+    from rascan.acquisition.archive.models import DEMO
     from rascan.acquisition.followup.judging import Judging
     from rascan.acquisition.study.arms import read_allocation
     from rascan.acquisition.study.audit import note_export
@@ -92,6 +94,8 @@ def main(
             progress("Scoring the patients") as step,
         ):
             trial = analyse(archive, judging, allocation, question, step)
+        if lock and trial.models and model not in (None, archive.models.active_name or DEMO):
+            trial = replace(trial, departs_from_lock=True)
         note_export(archive, "study compare", visit=trial.visit, outcome=trial.outcome)
     outputs.fingerprint(trial.patients)
     status = text.status(lock, needs_unblinding)

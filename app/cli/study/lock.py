@@ -13,6 +13,7 @@ from rascan.core.errors import InputError
 from rascan.core.plain import plain
 
 if TYPE_CHECKING:
+    from rascan.acquisition.exchange.source import Source
     from rascan.acquisition.study.lock import OpenItems
 
 
@@ -28,17 +29,20 @@ def main(
     """Refuse further changes to the records, and print their fingerprint.
 
     It first lists open conflicts and missing grades; on a terminal it then asks whether to go on.
-    Exports repeat the fingerprint. Only an erasure can change a locked study.
+    Exports repeat the fingerprint. The active model is fixed too. Only an erasure can change a
+    locked study.
     """
     from rascan.acquisition.archive import Archive
+    from rascan.acquisition.exchange.source import Source
     from rascan.acquisition.study.lock import current_lock, lock, open_items
 
     with Archive(home) as archive:
         with progress("Reading"):
             items, locked = open_items(archive), current_lock(archive)
+        source = Source.of(archive)
         will_ask = bool(items) and sys.stdin.isatty() and not (yes or dry_run or locked)
         if will_ask or not as_json:
-            _list(items, say if as_json else click.echo)
+            _list(items, source, say if as_json else click.echo)
         if will_ask and not click.confirm("Lock the study all the same?", err=True):
             raise InputError("The study is not locked.")
         if not dry_run:
@@ -55,10 +59,11 @@ def main(
         say("This was a dry run: the study is not locked.")
 
 
-def _list(items: "OpenItems", show: Callable[[str], None]) -> None:
+def _list(items: "OpenItems", source: "Source", show: Callable[[str], None]) -> None:
     for conflict in items.conflicts:
         show(f"Conflict: {conflict}")
     for each in items.missing_grades:
         show(f"Missing grade: {each.subject}, visit {each.visit}: {' '.join(each.joints)}")
     if not items:
         show("There is no open conflict, and no grade is missing.")
+    show(source.model_line)
