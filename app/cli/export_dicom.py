@@ -30,7 +30,11 @@ _OPTIONS: tuple[Callable[[Any], Any], ...] = (
     click.option("--simulated", is_flag=True, help="Send simulated scans too."),
     click.option("--again", is_flag=True, help="Also send what has arrived before."),
     click.option("--timeout", type=POSITIVE, help="Seconds to wait for an answer.  [default: 30]"),
-    click.option("--tls", is_flag=True, help="Encrypt, and check the receiver's certificate."),
+    click.option(
+        "--tls/--no-tls",
+        default=None,
+        help="Encrypt, and check the receiver's certificate.  [default: unless it is on localhost]",
+    ),
     click.option("--ca", type=PATH, help="TLS: trust this authority, and not the system's."),
     click.option("--certificate", type=PATH, help="TLS: this station's certificate."),
     click.option("--key", type=PATH, help="TLS: its key, if that is a file apart."),
@@ -53,7 +57,7 @@ class DicomOptions:
     simulated: bool
     again: bool
     timeout: float | None
-    tls: bool
+    tls: bool | None
     ca: Path | None
     certificate: Path | None
     key: Path | None
@@ -73,6 +77,8 @@ class DicomOptions:
             raise click.UsageError(f"{min(idle)} is only for sending, with --to.")
         elif self.key and not self.certificate:
             raise click.UsageError("--key needs its --certificate.")
+        elif self.tls is False and (self.ca or self.certificate):
+            raise click.UsageError("--ca and --certificate are for TLS, which --no-tls turns off.")
 
 
 def export(
@@ -128,9 +134,13 @@ def _destination(folder: Path | None, given: DicomOptions) -> AbstractContextMan
         return nullcontext(Folder(folder))
     from rascan.acquisition.exchange.dicom.sending import Address, Receiver, tls_context
 
-    is_encrypted = given.tls or given.ca or given.certificate
+    address = Address.parse(given.to or "")
+    # Veins can identify a person, so they cross a network unencrypted only on request.
+    is_encrypted = given.tls
+    if is_encrypted is None:
+        is_encrypted = bool(given.ca or given.certificate) or not address.is_this_computer
     return Receiver(
-        Address.parse(given.to or ""),
+        address,
         given.own_title or "RASCAN",
         given.timeout or 30.0,
         tls_context(given.ca, given.certificate, given.key) if is_encrypted else None,

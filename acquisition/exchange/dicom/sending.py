@@ -1,5 +1,6 @@
 """A DICOM receiver, such as a hospital's archive, as a destination."""
 
+import ipaddress
 import logging
 import re
 import socket
@@ -31,6 +32,7 @@ _PAUSES_S = (0.0, 0.5, 2.0)
 _MOST_REFUSALS_IN_A_ROW = 10
 _OUT_OF_RESOURCES = 0xA7
 _TITLE = re.compile(r"[!-\[\]-~][ -\[\]-~]{0,15}")
+_NO_HANDSHAKE = re.compile(r"handshake operation timed out|WRONG_VERSION|EOF|reset by peer")
 _ADDRESS = re.compile(r"(.+)@(?:\[([0-9A-Fa-f:.]+)\]|([\w.-]+)):([0-9]{1,5})")
 
 
@@ -52,6 +54,13 @@ class Address:
         if not match or not 0 < int(match[4]) < 2**16:
             raise InputError(f"{text!r} is no receiver. Give AET@HOST:PORT, like PACS@pacs:104.")
         return cls(checked_title(match[1]), (match[2] or match[3]).lower(), int(match[4]))
+
+    @property
+    def is_this_computer(self) -> bool:
+        try:
+            return ipaddress.ip_address(self.host).is_loopback
+        except ValueError:
+            return self.host == "localhost"
 
     def __str__(self) -> str:
         return f"{self.title}@{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}"
@@ -191,7 +200,9 @@ class Receiver:
     def _cause(self, complaints: list[str]) -> str:
         for complaint in complaints:
             if cause := complaint.partition("TCP Initialisation Error: ")[2]:
-                return f"{self.address} cannot be reached: {cause}."
+                may_lack_tls = self.tls and _NO_HANDSHAKE.search(cause)
+                advice = " If it has no TLS, --no-tls sends unencrypted." if may_lack_tls else ""
+                return f"{self.address} cannot be reached: {cause}.{advice}"
         advice = "It may need a certificate of this station." if self.tls else "It may need TLS."
         return f"{self.address} hung up, or gave no DICOM answer in {self.timeout_s:g} s. {advice}"
 

@@ -174,6 +174,20 @@ def test_no_wait_is_endless(send, tmp_path, monkeypatch):
     assert "silent for 1.5 s" in done.stderr
 
 
+def test_images_leave_the_computer_unencrypted_only_on_request(send, monkeypatch):
+    hosts = {"localhost": True, "127.0.0.2": True, "[::1]": True, "pacs": False, "192.0.2.1": False}
+    assert {h: sending.Address.parse(f"A@{h}:104").is_this_computer for h in hosts} == hosts
+    monkeypatch.setattr(sending.Address, "is_this_computer", False)
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        address = f"PACS@127.0.0.1:{mute.getsockname()[1]}"
+        assert "--no-tls" in send(address, "--timeout", 0.2, status=1).stderr
+        with mute.accept()[0] as link:
+            assert link.recv(1) == b"\x16"  # a TLS handshake
+    with receiver() as (address, kept):
+        send(address, "--no-tls")
+    assert len(kept) == 4
+
+
 def test_tls_checks_both_ends(send):
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
     for name in ("pacs", "station"):
