@@ -62,6 +62,10 @@ class Home:
         return self.path / "models"
 
     @property
+    def users(self) -> Path:
+        return self.path / "users.json"
+
+    @property
     def token(self) -> Path:
         return self.path / "token"
 

@@ -41,6 +41,16 @@ def schedule(history: History | None, protocol: Protocol, today: date) -> list[S
     return [each for each in found if each.held_on] if is_withdrawn else found
 
 
+def usual_joints(
+    history: History, protocol: Protocol, visit: Visit | None = None
+) -> tuple[str, ...]:
+    """The joints to plan for a visit: those of the subject's baseline, or else the protocol's."""
+    visits = history.visits
+    since = max((n for n, each in enumerate(visits) if each.set_as_baseline), default=0)
+    earlier = (each for each in visits[since:] if each.accepted and each is not visit)
+    return next((tuple(each.accepted) for each in earlier), protocol.joints)
+
+
 def offered_visit(history: History | None, protocol: Protocol) -> str:
     """The name for a visit today: of the one going on, else of the one due, else today's date."""
     today = date.today()

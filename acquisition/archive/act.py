@@ -38,6 +38,7 @@ class Act:
     by: str | None = None
     reason: str | None = None
     protocol: Callable[[], Protocol] = field(default=Protocol, kw_only=True)
+    has_users: Callable[[], bool] = field(default=lambda: False, kw_only=True)
     written: int = field(default=0, init=False)
     _last_at: datetime | None = field(default=None, init=False)
 
@@ -168,10 +169,10 @@ class Act:
     def check_change(self, visit: Visit, joint: str, remedy: str = "") -> None:
         """Refuse to change a grade in sight of the results, without saying who does and why.
 
-        In a study that is not blinded, the token and the command line need neither.
+        A home with neither blinding nor users takes the change without, as release 0.1.0 did.
         """
         protocol, name = self.protocol(), signature(self.by)
-        if (name and self.reason) or not (protocol.blinded or AUTHOR.get().role):
+        if (name and self.reason) or not (protocol.blinded or self.has_users()):
             return
         if could_be_seen(self.catalogue, visit, protocol, self.station):
             lacking = "a reason" if name else "a name and a reason"

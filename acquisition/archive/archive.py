@@ -19,12 +19,12 @@ from rascan.acquisition.archive.models import Models
 from rascan.acquisition.archive.protocols import Protocols
 from rascan.acquisition.archive.view import View
 from rascan.acquisition.fields import checked_reason
-from rascan.acquisition.history import History, Visit
+from rascan.acquisition.history import Visit
 from rascan.acquisition.home import Home
 from rascan.acquisition.protocol import Protocol
 from rascan.acquisition.recording import Recording
 from rascan.acquisition.records import Basis, Scan, ScanRecord, Setup
-from rascan.acquisition.schedule import offered_visit
+from rascan.acquisition.schedule import offered_visit, usual_joints
 from rascan.acquisition.settings import Settings, read_settings
 from rascan.core.errors import InputError, RascanError
 from rascan.core.files import make_folder, write_atomically
@@ -97,6 +97,7 @@ class Archive:
                 by,
                 reason,
                 protocol=self.protocols.in_force,
+                has_users=self.home.users.exists,
             )
 
     def choose(self, what: str, value: object) -> None:
@@ -154,7 +155,9 @@ class Archive:
             name = name or offered_visit(history, self.protocol)
             visit = history.visit_for(name, date.today())
             visit_id = visit.id if visit else act.new_visit(history.subject, name, date.today())
-            planned = joints or (visit and visit.joints) or self._usual_joints(history, visit)
+            planned = (
+                joints or (visit and visit.joints) or usual_joints(history, self.protocol, visit)
+            )
             act.state(VisitEntry, visit_id, joints=tuple(str(Joint.parse(j)) for j in planned))
             act.plan_placements(visit_id, visit)
             act.choose("visit", visit_id)
@@ -187,12 +190,6 @@ class Archive:
                 f"{latest.date}. Set its clock. If it is their date that is wrong, correct it "
                 "with `rascan amend SCAN --date`."
             )
-
-    def _usual_joints(self, history: History, visit: Visit | None) -> tuple[str, ...]:
-        visits = history.visits
-        since = max((n for n, each in enumerate(visits) if each.set_as_baseline), default=0)
-        earlier = (each for each in visits[since:] if each.accepted and each is not visit)
-        return next((tuple(each.accepted) for each in earlier), self.protocol.joints)
 
 
 def store_file(path: Path, content: bytes | memoryview) -> str:

@@ -47,7 +47,7 @@ def back_up(archive: Archive, folder: Path, progress: Progress = no_progress) ->
         if _needs_copying(source, target := folder / source.relative_to(home.path)):
             problems += _copy(source, target, load_aid)
     # Without its users, a restored home would let anybody with the link do everything.
-    for source in filter(Path.exists, (home.settings, home.path / "users.json")):
+    for source in filter(Path.exists, (home.settings, home.users)):
         write_atomically(folder / source.name, source.read_bytes())
     if shared_bytes is None:
         with staging.upkeep_lock(copy), staging.replacing_records(copy) as (draft, _):

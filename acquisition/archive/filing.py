@@ -5,11 +5,19 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from rascan.acquisition.archive.act import Act
-from rascan.acquisition.archive.entries import Entry, JointEntry, ScanEntry, Taking, facts_of
+from rascan.acquisition.archive.entries import (
+    Entry,
+    JointEntry,
+    ScanEntry,
+    Taking,
+    VisitEntry,
+    facts_of,
+)
 from rascan.acquisition.archive.facts import standing
 from rascan.acquisition.fields import name_key
 from rascan.acquisition.history import LONGEST_VISIT, History, Visit
 from rascan.acquisition.records import Scan, ScanRecord
+from rascan.acquisition.schedule import usual_joints
 
 RANK_STEP_S = 1e-3
 
@@ -92,7 +100,19 @@ class Filing:
             begun = (self._act.new_visit(subject, name, record.date, began_s), record.date)
             self._begun[key] = begun
             self._act.plan_placements(begun[0], None)
+            self._plan_blinded_joints(begun[0], record)
         return begun[0]
+
+    def _plan_blinded_joints(self, visit_id: str, record: ScanRecord) -> None:
+        """Plan the joints of a visit that a scan begins, as if it had been opened at the bench.
+
+        Otherwise its first graded joint would be shown while the others are yet to be graded.
+        """
+        if record.taken_at and record.date == date.today():
+            protocol = self._act.protocol()
+            if protocol.blinded and "joints" in protocol.model_fields_set:
+                joints = usual_joints(self.history(record.label.subject), protocol)
+                self._act.state(VisitEntry, visit_id, joints=joints)
 
 
 def taking_of(record: ScanRecord, checksum: str) -> Taking:

@@ -35,7 +35,7 @@ class Users:
     """Always as `users.json` is now. Nobody is ever removed, so a name means one person."""
 
     def __init__(self, archive: Archive) -> None:
-        self._archive, self._path = archive, archive.home.path / "users.json"
+        self._archive, self._path = archive, archive.home.users
         self._read: tuple[object, dict[str, User]] = (None, {})
 
     def exist(self) -> bool:

@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     help="Answer the doubt whether it is of the joint that it is filed under.",
 )
 @click.option("--void", is_flag=True, help="Leave it out of everything. Its file is kept.")
-@click.option("--reason", metavar="TEXT", help="Needed for all but a grade or an answer.")
+@click.option("--reason", metavar="TEXT", help="Needed for all but a first grade or an answer.")
 @click.option("--by", metavar="NAME", help="Who grades or amends.")
 @click.option("--dry-run", is_flag=True, help="Only list what would clash, and what would change.")
 @click.option("--conflicts", is_flag=True, help="List what two stations have amended differently.")

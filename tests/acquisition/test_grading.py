@@ -17,6 +17,7 @@ from rascan.acquisition.station import Station
 from rascan.acquisition.study.agreement import agreement, weighted_kappa
 from rascan.acquisition.study.blinding import unblinded
 from rascan.acquisition.study.grading import give_grade, settle_grade, visits_to_grade
+from rascan.acquisition.study.users import Users
 from rascan.core.errors import InputError
 from tests.acquisition.homes import amended, quick_scan, simulated_home
 
@@ -128,11 +129,26 @@ def test_voiding_a_scan_with_its_grade_is_no_way_around_the_mark(blind):
     assert blind.view.scan(quick_scan(blind, "P2", grade=3)).regraded
 
 
-def test_a_study_that_is_not_blinded_marks_a_change_and_asks_no_script_for_a_reason(blind):
+def test_without_blinding_a_change_is_marked_and_needs_a_reason_once_there_are_users(blind):
     simulated_home(blind.home.path)
     grade(blind, R, 1)
     grade(blind, R, 2)
     assert visit(blind).regraded == {R}
+    Users(blind).add("Ines", "investigator", "a long password")
+    with pytest.raises(UnexplainedChangeError, match="needs a name and a reason"):
+        grade(blind, R, 3)
+    grade(blind, R, 3, "Ines", "Misread.")
+    assert visit(blind).grades == {R: 3}
+
+
+def test_a_visit_that_a_scan_begins_waits_for_the_protocols_other_joints(tmp_path):
+    home = simulated_home(tmp_path / "home", f'{BLINDED}joints = ["{R}", "{L}"]\n')
+    with Archive(home) as archive:
+        quick_scan(archive, joint=R, grade=1)
+        assert why(archive) == "Visit week 0 is hidden until L-PIP2 is scanned or skipped."
+        grade(archive, R, 2)
+        quick_scan(archive, joint=L, grade=1)
+        assert (why(archive), visit(archive).regraded) == (None, set())
 
 
 def test_unblinding_needs_a_reason_and_is_recorded_before_anything_is_read(blind):
