@@ -22,15 +22,13 @@ if TYPE_CHECKING:
 
 _COMMAND_LINE = "rascan.command_line"
 
-report_options = together(
-    report_option,
-    click.option(
-        "--figures",
-        type=PATH,
-        metavar="FOLDER",
-        help="Also write the plots as SVG and PDF, and the tables as CSV.",
-    ),
+figures_option = click.option(
+    "--figures",
+    type=PATH,
+    metavar="FOLDER",
+    help="Also write the plots as SVG and PDF, and the tables as CSV.",
 )
+report_options = together(report_option, figures_option)
 
 
 class AnalysisCommand(click.Command):

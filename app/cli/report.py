@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from rascan.cli.amend import print_conflicts
+from rascan.cli.analysis import AnalysisCommand, Outputs, figures_option
 from rascan.cli.destinations import check_outputs
 from rascan.cli.options import PATH, common_options
 from rascan.cli.output import print_json, print_table, progress, say
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from rascan.acquisition.followup.course import Course
 
 
-@click.command()
+@click.command(cls=AnalysisCommand)
 @click.argument("subject")
 @click.option(
     "--visit", metavar="NAME", help="The visit that the page is about.  [default: latest]"
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 @click.option("--model", metavar="M", help="A model's name or file.  [default: the active one]")
 @click.option("--field", metavar="NAME", help="The clinical value to draw.  [default: the first]")
 @click.option("--report", type=PATH, metavar="FILE", help="[default: SUBJECT_VISIT.html]")
+@figures_option
 @common_options
 def main(
     subject: str,
@@ -32,6 +34,7 @@ def main(
     model: str | None,
     field: str | None,
     report: Path | None,
+    figures: Path | None,
     home: Path,
     as_json: bool,
 ) -> None:
@@ -45,6 +48,7 @@ def main(
     from rascan.reports.course.drawing import course_page, file_stem
     from rascan.reports.page import save
 
+    outputs = Outputs([home], None, figures=figures, others=[report])
     with Archive(home) as archive, progress("Drawing the course"):
         whole = course(archive, subject, model)
         chosen = whole.visit(visit)
@@ -53,6 +57,7 @@ def main(
         if report:
             check_outputs([], [report])
             save(report, course_page(archive, whole, chosen, field))
+        if report or figures:
             note_export(archive, "report", subject)
     if as_json:
         print_json(whole)
@@ -60,6 +65,11 @@ def main(
         print_course(whole)
     if report:
         say(f"Wrote {report}.")
+    if figures:
+        from rascan.reports.course.figures import course_report
+
+        outputs.fingerprint(whole)
+        outputs.write(course_report(whole))
 
 
 def print_course(course: "Course") -> None:

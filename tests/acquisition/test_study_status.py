@@ -100,6 +100,9 @@ def test_every_count_leads_to_its_cases(archive, home):
     assert "9 days late" in run()
     assert "A plaster." in run("--cases", "skipped-joints")
     assert json.loads(run("--json"))["counts"] == status.counts
+    run("--figures", str(out := home.parent / "figures"))
+    assert "Missing tapes,2,0,2" in (out / "status-counts.csv").read_text()
+    assert "south" in (out / "status-scanning.svg").read_text()
 
 
 def test_refusals_repeatability_and_drift_are_told_by_operator_and_month(archive):

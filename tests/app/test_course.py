@@ -10,6 +10,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -175,6 +176,15 @@ def test_what_users_typed_stays_text(archive):
     page = page_of(archive, markup, on_bench=True, with_pictures=False)
     assert "<script" not in page
     assert markup in text(page)
+
+
+def test_the_figures_hold_the_scores_of_the_exported_visits(archive, rascan):
+    rascan("report", "P", "--json", "--figures", "out", "--home", archive.home.path)
+    rascan("export", "visits", "visits.csv", "--home", archive.home.path)
+    columns = ["visit", "score", "score_low", "score_high", "mean_grade"]
+    drawn, exported = (pd.read_csv(n)[columns] for n in ("out/P-course-visits.csv", "visits.csv"))
+    pd.testing.assert_frame_equal(drawn[1:], exported[1:], atol=1e-4)
+    assert "Demonstration" in Path("out/P-course-score.svg").read_text()
 
 
 def test_an_unknown_clinical_value_is_refused_with_those_there_are(archive, rascan):

@@ -8,6 +8,7 @@ import click
 from rascan.acquisition.archive import Archive
 from rascan.acquisition.study.quality import Quality
 from rascan.acquisition.study.status import KINDS, VISIT_KINDS, Case, StudyStatus, study_status
+from rascan.cli.analysis import AnalysisCommand, Outputs, figures_option
 from rascan.cli.options import common_options
 from rascan.cli.output import print_json, print_table, progress, say
 from rascan.core.parallel import without_cycle_collection
@@ -17,7 +18,7 @@ _NAMES = {kind.replace("_", "-"): kind for kind in KINDS}
 _MOST_PRESSING = 10
 
 
-@click.command()
+@click.command(cls=AnalysisCommand)
 @click.option(
     "--cases",
     type=click.Choice(list(_NAMES), case_sensitive=False),
@@ -27,9 +28,11 @@ _MOST_PRESSING = 10
 @click.option(
     "--months", type=click.IntRange(0), default=3, help="How many to show.  [default: the last 3]"
 )
+@figures_option
 @common_options
-def main(cases: str | None, months: int, home: Path, as_json: bool) -> None:
+def main(cases: str | None, months: int, figures: Path | None, home: Path, as_json: bool) -> None:
     """Show enrolment, the visits that are due, what is missing, and how well each site scans."""
+    outputs = Outputs([home], None, figures=figures)
     with without_cycle_collection(), Archive(home) as archive, progress("Reading") as report:
         status = study_status(archive, progress=report)
     if cases:
@@ -40,6 +43,11 @@ def main(cases: str | None, months: int, home: Path, as_json: bool) -> None:
         _print_status(status, months)
     for difference in status.protocol_differences:
         say(f"The protocols differ: {difference}.")
+    if outputs.wants_report:
+        from rascan.reports.study_status import status_report
+
+        outputs.fingerprint((status.sites, status.visits, status.quality))
+        outputs.write(status_report(status))
 
 
 def _print_status(status: StudyStatus, months: int) -> None:
