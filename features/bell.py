@@ -1,12 +1,15 @@
 """The top of the curve: its peak, curvature and half height, from one fit that bridges veins."""
 
 import math
-from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from rascan.core.frame import Floats
+from rascan.features.burst import Levels
+from rascan.features.profiles import highest, ones
 
 _FIT_REACH = 0.65
 """In widths at half height, on each side of the middle."""
@@ -30,8 +33,7 @@ _FINE_AT_HALF_HEIGHT = int(_FINE.searchsorted(-1 / (2 * _FIT_REACH)))
 _FINE_POWERS = np.vander(_FINE, _DEGREE + 1, increasing=True)
 
 
-@dataclass(frozen=True)
-class Outline:
+class Outline(NamedTuple):
     """The curve's shape before any fit."""
 
     left_px: float
@@ -43,8 +45,7 @@ class Outline:
     step_px: int
 
 
-@dataclass(frozen=True)
-class Bell:
+class Bell(NamedTuple):
     """The fitted top of a curve, in counts and pixels."""
 
     peak: float
@@ -62,7 +63,7 @@ class Cells:
 
     def __init__(self, curve: Floats) -> None:
         self._running_sum = np.asarray(cv2.integral(curve[None])[1], np.float64)
-        self._positions_px = np.arange(-0.5, curve.size)
+        self._positions_px = _pixel_edges(curve.size)
 
     def running_means(self, length_px: int) -> Floats:
         """The mean of each stretch of this length that lies inside the frame."""
@@ -70,10 +71,11 @@ class Cells:
 
     def means(self, edges_px: Floats) -> tuple[Floats, Floats]:
         """Each equal cell's mean, and the share of it that lies inside the frame."""
-        cell_px = float(edges_px[1] - edges_px[0])
-        if edges_px[0] >= -0.5 and edges_px[-1] <= self._positions_px[-1]:
+        first_px = edges_px.item(0)
+        cell_px = edges_px.item(1) - first_px
+        if first_px >= -0.5 and edges_px.item(-1) <= self._positions_px.item(-1):
             sums = np.interp(edges_px, self._positions_px, self._running_sum)
-            return (sums[1:] - sums[:-1]) / cell_px, np.ones(sums.size - 1)
+            return (sums[1:] - sums[:-1]) / cell_px, ones(sums.size - 1, np.float64)
         clipped_px = np.minimum(np.maximum(edges_px, -0.5), self._positions_px[-1])
         sums = np.interp(clipped_px, self._positions_px, self._running_sum)
         widths_px = clipped_px[1:] - clipped_px[:-1]
@@ -81,11 +83,16 @@ class Cells:
         return means, widths_px / cell_px
 
 
+@lru_cache(maxsize=4)
+def _pixel_edges(count: int) -> Floats:
+    return np.arange(-0.5, count)
+
+
 def outline(cells: Cells, rough_width_px: float) -> Outline:
     """The curve's height and its half-height crossings, from running means."""
     length_px = int(rough_width_px / 16) | 1
     smooth = cells.running_means(length_px)
-    height = float(smooth[smooth.argmax()])
+    height = highest(smooth)
     is_high = smooth > height / 2
     first, from_end = int(is_high.argmax()), int(is_high[::-1].argmax())
     left_px = first + length_px // 2 if first else 0
@@ -111,9 +118,12 @@ def fit_bell(cells: Cells, rough: Outline) -> Bell | None:
         residuals = logs - _POWERS.dot(coefficients)
         squares = residuals * residuals
         # Cauchy weights at 2.4 robust standard deviations.
-        scale = max(12.5 * float(squares[squares.argsort()[_CELLS // 2]]), _SMALLEST_OUTLIER**2)
-        squares *= np.where(residuals < 0, _DISTRUST_BELOW, _DISTRUST_ABOVE)
-        coefficients = fit_polynomial(_POWERS, logs, weights / (scale + squares), _STIFFNESS)
+        scale = max(12.5 * squares.item(squares.argsort()[_CELLS // 2]), _SMALLEST_OUTLIER**2)
+        distrust = _DISTRUST_ABOVE.copy()
+        np.putmask(distrust, np.signbit(residuals), _DISTRUST_BELOW)
+        coefficients = fit_polynomial(
+            _POWERS, logs, weights / (scale + distrust * squares), _STIFFNESS
+        )
 
     fine = _FINE_POWERS.dot(coefficients)
     top = _top(fine, 40)  # the ends of a polynomial mean nothing
@@ -121,7 +131,7 @@ def fit_bell(cells: Cells, rough: Outline) -> Bell | None:
         top = _top(fine, _FINE_AT_HALF_HEIGHT)
     if top is None:
         return None
-    place = float(_FINE[top])
+    place = _FINE.item(top)
     log_peak, slope, bend = _value_slope_and_bend(coefficients, place)
     if bend >= 0:
         return None
@@ -133,14 +143,14 @@ def fit_bell(cells: Cells, rough: Outline) -> Bell | None:
     if left is None or right is None or bend >= 0:
         return None
     peak = rough.height * math.exp(log_peak)
-    errors = (values - np.exp(np.minimum(_POWERS @ coefficients, 1))) * inside * _TAPER
+    errors = (values - np.exp(np.minimum(_POWERS.dot(coefficients), 1.0))) * inside * _TAPER
     return Bell(
         peak,
         middle_px + place * reach_px,
         peak * bend / reach_px**2,
         middle_px + (left + right) / 2 * reach_px,
         (right - left) * reach_px,
-        float(errors @ errors / _CELLS) ** 0.5,
+        math.sqrt(errors.dot(errors) / _CELLS),
     )
 
 
@@ -149,8 +159,8 @@ def fit_polynomial(
 ) -> Floats:
     """The coefficients of `powers` by weighted least squares, held back by `penalty`."""
     weighted = powers.T * weights
-    solution = cv2.solve(weighted.dot(powers) + penalty, weighted.dot(values)[:, None])[1]
-    return np.asarray(solution[:, 0], np.float64)
+    solution: Levels = cv2.solve(weighted.dot(powers) + penalty, weighted.dot(values)[:, None])[1]
+    return solution.ravel()
 
 
 def _value_slope_and_bend(coefficients: Floats, place: float) -> tuple[float, float, float]:
@@ -180,5 +190,5 @@ def _half_height(values: Floats, places: Floats, last_cell: float) -> float | No
     after = int((values < 0).argmax())
     if after == 0:
         return float(places[-1]) / (2 * _FIT_REACH) if last_cell > _CLIFF else None
-    share = values[after - 1] / (values[after - 1] - values[after])
-    return float(places[after - 1] + share * (places[after] - places[after - 1]))
+    above, below, place = values.item(after - 1), values.item(after), places.item(after - 1)
+    return float(place + above / (above - below) * (places.item(after) - place))

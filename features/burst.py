@@ -1,7 +1,6 @@
 """The frames of one measurement, upright, and corrected only where they are looked at."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +16,7 @@ _MIN_SIDE_PX = 16
 _NO_CORRECTION = SensorCorrection()
 
 
-@dataclass(frozen=True, eq=False)
-class Burst:
+class Burst(NamedTuple):
     """Views of the caller's arrays. Nothing is copied until a part is asked for."""
 
     lit: Pixels
@@ -69,19 +67,20 @@ class Burst:
     def light(self, rows: slice, columns: slice = slice(None), frame: int | None = None) -> Levels:
         """A part of one frame, or of the mean of all, less the dark and over the flat field."""
         frames = self.lit if frame is None else self.lit[frame : frame + 1]
-        light = _mean(frames[:, rows, columns])
+        light = _mean(frames, rows, columns)
         if self.dark is not None:
-            light -= _mean(self.dark[:, rows, columns])
+            light -= _mean(self.dark, rows, columns)
         if self.flat is not None:
             light /= self.flat[rows, columns].copy()
         return light
 
 
-def _mean(frames: Pixels) -> Levels:
+def _mean(frames: Pixels, rows: slice, columns: slice) -> Levels:
+    first = frames[0, rows, columns]
     # Gathering scattered pixels and then converting them is a third faster than both at once.
-    total: Levels = frames[0].copy().astype(np.float32, copy=False)
+    total: Levels = (first.copy() if columns.step else first).astype(np.float32, order="C")
     if len(frames) > 1:
-        for frame in frames[1:]:
+        for frame in frames[1:, rows, columns]:
             total += frame
         total /= len(frames)
     return total

@@ -10,6 +10,7 @@ from rascan.core.images import likely_full_scale
 from rascan.features.bell import Bell, Outline
 from rascan.features.burst import Burst, Levels
 from rascan.features.exposure import Top
+from rascan.features.profiles import highest, kernel, ones
 from rascan.features.result import Problem, ProblemKind
 from rascan.features.spot import Spot, smoothed
 
@@ -103,7 +104,7 @@ def cut_off(edges: tuple[str, ...]) -> list[Problem]:
 
 def lobes(spot: Spot, rough: Outline) -> list[Problem]:
     """A refusal if a valley splits the light, along the finger or across it."""
-    section = spot.glow.sum(axis=1)
+    section = spot.glow.dot(ones(spot.glow.shape[1], np.float32))
     along = (rough.smooth, spot.width_px / rough.step_px, _MAX_DIP_ALONG)
     across = (section, spot.height_px / spot.survey.rows.step, _MAX_DIP_ACROSS)
     for profile, width, dip in (along, across):
@@ -123,8 +124,10 @@ def _has_valley(profile: Levels, width: float, of_height: float, of_rim: float =
     def is_deep(levels: Levels) -> bool:
         from_left = np.maximum.accumulate(levels)
         rim = np.minimum(from_left, np.maximum.accumulate(levels[::-1])[::-1])
-        height = float(from_left[-1])
-        is_valley = rim - levels > of_height * height
+        height, depths = from_left.item(-1), rim - levels
+        if highest(depths) <= of_height * height:
+            return False
+        is_valley = depths > of_height * height
         if of_rim:
             is_valley &= levels < (1 - of_rim) * rim
         return bool(np.count_nonzero(rim[is_valley] > height / 4))
@@ -132,8 +135,7 @@ def _has_valley(profile: Levels, width: float, of_height: float, of_rim: float =
     if not is_deep(profile):
         return False
     # Closing fills what is as narrow as a vein or a fringe, and leaves a valley between lobes.
-    kernel = np.ones((1, int(width / 7) | 1), np.uint8)
-    return is_deep(cv2.morphologyEx(profile[None], cv2.MORPH_CLOSE, kernel)[0])
+    return is_deep(cv2.morphologyEx(profile[None], cv2.MORPH_CLOSE, kernel(width / 7))[0])
 
 
 def shape(bell: Bell | None, rough: Outline) -> list[Problem]:
@@ -158,13 +160,12 @@ def leak(burst: Burst, spot: Spot, top: Top) -> list[Problem]:
     rows = slice(None, None, row_step)
     row, height = spot.y_px / row_step, spot.height_px / row_step
     middle = slice(max(int(row - height / 4), 0), int(row + height / 4) + 1)
-    kernel = np.ones((1, int(height / 3) | 1), np.uint8)
 
     def stands_out(profile: Levels) -> bool:
-        streaks = cv2.morphologyEx(profile[None], cv2.MORPH_TOPHAT, kernel)[0]
+        streaks = cv2.morphologyEx(profile[None], cv2.MORPH_TOPHAT, kernel(height / 3))[0]
         grain = cv2.mean(streaks[middle])[0]
         streaks[middle] = 0
-        excess = max(_highest(streaks), _highest(profile) - _highest(profile[middle]))
+        excess = max(highest(streaks), highest(profile) - highest(profile[middle]))
         return excess > _MAX_STREAK * spot.contrast + 4 * grain
 
     stored = burst.lit[0, rows, columns]
@@ -174,11 +175,11 @@ def leak(burst: Burst, spot: Spot, top: Top) -> list[Problem]:
         return [_LEAK]
     # A clipped streak may look little brighter than the joint.
     full_scale = top.full_scale
-    if top.is_guessed and full_scale and _highest(profile) >= full_scale:
+    if top.is_guessed and full_scale and highest(profile) >= full_scale:
         full_scale = likely_full_scale(burst.lit)  # the joint's own values suggested too little
-    if full_scale is None or not profile[int(row)] < full_scale <= _highest(profile):
+    if full_scale is None or not profile.item(int(row)) < full_scale <= highest(profile):
         return []
-    return [_LEAK] if _highest(_brightest_run(stored, 5)) >= full_scale else []
+    return [_LEAK] if highest(_brightest_run(stored, 5)) >= full_scale else []
 
 
 def _brightest_run(samples: Pixels, length: int) -> Levels:
@@ -186,11 +187,7 @@ def _brightest_run(samples: Pixels, length: int) -> Levels:
     runs: Levels = samples.copy().T.astype(np.float32, order="C")
     for _ in range(min(length, len(runs)) - 1):
         runs = np.minimum(runs[1:], runs[:-1])
-    return np.asarray(runs.max(axis=0))
-
-
-def _highest(profile: Levels) -> float:
-    return float(profile[profile.argmax()])
+    return np.asarray(np.maximum.reduce(runs))
 
 
 def movement(burst: Burst, spot: Spot) -> list[Problem]:

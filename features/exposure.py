@@ -1,6 +1,6 @@
 """How bright the joint is on the sensor, and whether it is a finger that dims the beam."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,8 +28,7 @@ _THICKEST_LEAK = 0.4
 """Of the glow's height."""
 
 
-@dataclass(frozen=True)
-class Top:
+class Top(NamedTuple):
     """The stored values in the middle of the glow, or of the frame if there is no glow."""
 
     level: float
@@ -48,8 +47,9 @@ class Top:
         else:
             rows = _around(spot.y_px, spot.height_px / 3)
             columns = _around(spot.x_px, spot.width_px / 2)
-        values = np.sort(burst.lit[:, rows, columns], axis=None)
-        level, median = float(values[values.size * 9 // 10]), float(values[values.size // 2])
+        values = burst.lit[:, rows, columns].flatten()
+        values.sort()
+        level, median = float(values.item(values.size * 9 // 10)), values.item(values.size // 2)
         is_speckled = level > _SPECKLED * median
         allowed = _CLIPPED_SHARE_WHEN_SPECKLED if is_speckled else _CLIPPED_SHARE_WHEN_SMOOTH
         # A pass over the whole frame would cost half as much again as measuring it.
@@ -124,7 +124,7 @@ def _around(middle_px: float, size_px: float) -> slice:
 
 def _clipped_share(values: Pixels, spot: Spot | None, full_scale: float | None) -> float:
     """Of sorted values. Many cameras clip short of full scale: values then pile up at the top."""
-    is_reached = full_scale is not None and values[-1] >= full_scale
+    is_reached = full_scale is not None and values.item(-1) >= full_scale
     share = int(np.count_nonzero(values >= (full_scale or 0))) / values.size if is_reached else 0.0
     if spot is None:  # a blank frame is all one value too
         return share

@@ -1,14 +1,15 @@
 """The band through the joint, averaged to one curve without hot pixels or background."""
 
 import math
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from rascan.core.frame import Floats
 from rascan.features.burst import Burst, Levels
+from rascan.features.profiles import lowest, total
 from rascan.features.spot import Spot
 
 BAND_SHARE = 1 / 6
@@ -28,8 +29,7 @@ _GUESSED = (
 )
 
 
-@dataclass(frozen=True)
-class Band:
+class Band(NamedTuple):
     """A strip of the frame. Its edges cut through rows, so that results move smoothly with it."""
 
     top_px: float
@@ -52,6 +52,13 @@ class Band:
         after = math.ceil((self.bottom_px + 0.5) / step)
         return slice(first * step + step // 2, after * step - step // 2, step)
 
+    def shares(self, first: int, count: int) -> Levels:
+        """How much of the band each of its `rows` stands for."""
+        top_px, bottom_px, step = self
+        edges_px = np.arange(first - step / 2, first + count * step, step, np.float32)
+        edges_px[0], edges_px[-1] = top_px, bottom_px
+        return (edges_px[1:] - edges_px[:-1]) / (bottom_px - top_px)
+
 
 def centre_line(burst: Burst, spot: Spot, band: Band) -> tuple[Floats, tuple[str, ...]]:
     """Counts that the laser adds in each column of the band, and a note if that is uncertain."""
@@ -69,23 +76,19 @@ def _average(burst: Burst, band: Band) -> Floats:
     """
     rows, step = band.rows, band.step
     light = burst.light(rows)
-    level = _median_of_five(light.sum(axis=0) / len(light))
+    level = _median_of_five(total(light) / len(light))
     light -= level
     if burst.bad_rows.size:
         bad_rows, between = np.divmod(burst.bad_rows - rows.start, step)
         is_used = (between == 0) & (bad_rows >= 0) & (bad_rows < len(light))
         light[bad_rows[is_used], burst.bad_columns[is_used]] = 0
     some = np.abs(light[:: len(light) // 6 or 1])
-    limit = _median_of_five(some.sum(axis=0) * (_OUTLIER_DEVIATIONS / len(some)))
-    limit += 0.1 * (
-        level - level[level.argmin()]
-    )  # the median flattens the very top of a narrow curve
+    limit = _median_of_five(total(some) * (_OUTLIER_DEVIATIONS / len(some)))
+    limit += 0.1 * (level - lowest(level))  # the median flattens the very top of a narrow curve
     np.minimum(light, limit, out=light)
     np.maximum(light, -limit, out=light)
-    edges_px = rows.start + step * np.arange(-0.5, len(light), dtype=np.float32)
-    edges_px[0], edges_px[-1] = band.top_px, band.bottom_px
-    shares = (edges_px[1:] - edges_px[:-1]) / (band.bottom_px - band.top_px)
-    return np.asarray(level + shares @ light, np.float64)
+    level += band.shares(rows.start, len(light)).dot(light)
+    return level.astype(np.float64)
 
 
 def _median_of_five(line: Levels) -> Levels:
@@ -105,8 +108,7 @@ def _background(burst: Burst, spot: Spot, line: Floats) -> tuple[Floats, tuple[s
         line[None], (int(spot.width_px / 8) | 1, 1), borderType=cv2.BORDER_REFLECT
     )[0]
     x, x_squared = _ramp(line.size)
-    reference = _reference_line(burst, spot)
-    share, level, slope = _regress(reference, smooth, x, x_squared)
+    share, level, slope = _regress(_reference_line(burst, spot), smooth, x, x_squared)
     notes: tuple[str, ...] = ()
     if share < _MAX_GLOW_IN_REFERENCE:
         background = (level + slope * x) / (1 - share)
@@ -115,12 +117,12 @@ def _background(burst: Burst, spot: Spot, line: Floats) -> tuple[Floats, tuple[s
     else:
         background, notes = np.full(line.size, _floor_of_gaussian(smooth, spot)), (_GUESSED,)
     # No light is negative, so the background cannot lie above the line.
-    return background + min(0.0, float((smooth - background).min())), notes
+    return background + min(0.0, lowest(smooth - background)), notes
 
 
 def _reference_line(burst: Burst, spot: Spot) -> Floats:
     """The darkest rows above and below the glow, interpolated to the height of the line."""
-    darkness = spot.survey.smooth.sum(axis=1)
+    darkness = total(spot.survey.smooth, 1)
     middle = (spot.glow_rows.start + spot.glow_rows.stop) // 2
     above, below = darkness[: middle + 1].argmin(), middle + darkness[middle:].argmin()
     rows = spot.survey.rows
@@ -160,8 +162,8 @@ def _regress(
 
     `reference = share * line + level + slope * x` by least squares, for `x` of mean zero.
     """
-    line_level, line_slope = float(line.sum()) / x.size, float((line * x).sum()) / x_squared
+    line_level, line_slope = total(line) / x.size, total(line * x) / x_squared
     shape = line - (line_level + line_slope * x)
-    share = float((shape * reference).sum()) / (float((shape * shape).sum()) or math.inf)
-    level = float(reference.sum()) / x.size - share * line_level
-    return share, level, float((reference * x).sum()) / x_squared - share * line_slope
+    share = total(shape * reference) / (total(shape * shape) or math.inf)
+    level = total(reference) / x.size - share * line_level
+    return share, level, total(reference * x) / x_squared - share * line_slope

@@ -1,7 +1,7 @@
 """Area and moments through a window that is tied to the curve, and not to the frame."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,7 @@ _WEIGHTED_POWERS = (1 - _PLACES**4) ** 2 * np.vander(_PLACES, 7, increasing=True
 _POWERS = np.vander(_PLACES, 3, increasing=True)
 
 
-@dataclass(frozen=True)
-class Moments:
+class Moments(NamedTuple):
     """A curve's area and moments, in counts and pixels."""
 
     area: float

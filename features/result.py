@@ -19,7 +19,10 @@ FEATURE_NAMES = (
 )
 
 FEATURE_VERSION = 1
-"""Raised whenever the same frames would give other numbers; models and scans record it."""
+"""Raised whenever the same frames would give other numbers; models and scans record it.
+
+Replay compares features to the bit, so within a version even the order of a sum must stay.
+"""
 
 
 class ProblemKind(StrEnum):

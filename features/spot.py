@@ -2,12 +2,13 @@
 
 import math
 import operator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from rascan.features.burst import Burst, Levels
+from rascan.features.profiles import highest, kernel, lowest, total
 
 _SURVEY_ROWS, _SURVEY_COLUMNS = 80, 48
 """The rows place the line. Along it, the survey need only be rough."""
@@ -17,8 +18,7 @@ _SEEN_OVER_NOISE = 3.5
 """Noise alone, smoothed as the survey is, reaches about 2."""
 
 
-@dataclass(frozen=True, eq=False)
-class Survey:
+class Survey(NamedTuple):
     """Every so-manyth pixel of a part of the frame."""
 
     rows: slice
@@ -31,8 +31,7 @@ class Survey:
     """Standard deviation of one sample where the frame is quietest."""
 
 
-@dataclass(frozen=True, eq=False)
-class Spot:
+class Spot(NamedTuple):
     """A rough position and size at half height, in pixels of the upright frame."""
 
     x_px: float
@@ -100,7 +99,7 @@ def _survey(burst: Burst, top: int, bottom: int, left: int, right: int) -> Surve
     height, width = (size - size % 4 for size in samples.shape)  # whole blocks are much faster
     distances = cv2.absdiff(samples, smooth)[:height, :width]
     scatter = cv2.resize(distances, (4, 4), interpolation=cv2.INTER_AREA)
-    return Survey(rows, columns, samples, smooth, 1.3 * cv2.minMaxLoc(scatter)[0])
+    return Survey(rows, columns, samples, smooth, 1.3 * lowest(scatter))
 
 
 def _grid(start: int, stop: int, count: int) -> slice:
@@ -116,18 +115,17 @@ def _locate(survey: Survey) -> Spot | None:
     # that slopes or passes above and below the finger, and a CCD's smear.
     each_row = np.arange(len(survey.smooth))  # picking by position is the faster on short rows
     across_rows = survey.smooth - survey.smooth[each_row, survey.smooth.argmin(axis=1), None]
-    glow = across_rows - cv2.reduce(across_rows, 0, cv2.REDUCE_MIN)
+    glow = across_rows - np.minimum.reduce(across_rows)
     profile = glow[each_row, glow.argmax(axis=1)]
-    is_stripe = profile[profile.argmax()] < 0.3 * cv2.minMaxLoc(across_rows)[1]
+    is_stripe = highest(profile) < 0.3 * highest(across_rows)
     if is_stripe:  # as tall as the frame, so that taking away the columns' darkest left nothing
         glow, profile = across_rows, across_rows.max(axis=1)
-    highest = float(profile[profile.argmax()])
-    faintest = _SEEN_OVER_NOISE * survey.noise + 1e-5 * abs(float(survey.smooth[0, 0]))
-    if highest <= faintest:
+    faintest = _SEEN_OVER_NOISE * survey.noise + 1e-5 * abs(survey.smooth.item(0))
+    if (brightest := highest(profile)) <= faintest:
         return None
-    broad, top_row = _without_streaks(profile, max(faintest, 0.05 * highest))
+    broad, top_row = _without_streaks(profile, max(faintest, 0.05 * brightest))
     glow_rows, row, height = _hill(broad, top_row)
-    line = glow[glow_rows].sum(axis=0)
+    line = total(glow[glow_rows])
     _, column, width = _hill(line, int(line.argmax()))
     rows, columns = survey.rows, survey.columns
     return Spot(
@@ -135,7 +133,7 @@ def _locate(survey: Survey) -> Spot | None:
         rows.start + row * rows.step,
         width * columns.step,
         height * rows.step,
-        float(broad[top_row]),
+        broad.item(top_row),
         survey,
         glow,
         glow_rows,
@@ -149,12 +147,11 @@ def _without_streaks(profile: Levels, faintest: float) -> tuple[Levels, int]:
     """
     best_score, best_length, middle = 0.0, 1, 0.0
     heights, length = profile, 1
-    while heights.size and (height := float(heights[start := int(heights.argmax())])) >= faintest:
+    while heights.size and (height := heights.item(start := int(heights.argmax()))) >= faintest:
         if (score := height * length**1.5) > best_score:
             best_score, best_length, middle = score, length, start + (length - 1) / 2
         heights, length = np.minimum(heights[:-length], heights[length:]), 2 * length
-    kernel = np.ones((1, best_length // 2 | 1), np.uint8)
-    opened: Levels = cv2.morphologyEx(profile[None], cv2.MORPH_OPEN, kernel)[0]
+    opened: Levels = cv2.morphologyEx(profile[None], cv2.MORPH_OPEN, kernel(best_length / 2))[0]
     # Opening also flattens the hill's own top. Put that back, but no streak on its flank.
     first = max(math.ceil(middle - best_length / 2), 0)
     near = opened[first : int(middle + best_length / 2) + 1]
@@ -165,16 +162,15 @@ def _without_streaks(profile: Levels, faintest: float) -> tuple[Levels, int]:
 
 def _hill(profile: Levels, top: int) -> tuple[slice, float, float]:
     """The samples above half height around `top`, their centroid, and the width there."""
-    excess = (profile - profile[top] / 2).tolist()
-    first = last = top
+    excess = (profile - profile.item(top) / 2).tolist()
+    first, last, end = top, top, len(excess) - 1
     while first > 0 and excess[first - 1] > 0:
         first -= 1
-    while last < len(excess) - 1 and excess[last + 1] > 0:
+    while last < end and excess[last + 1] > 0:
         last += 1
     width = float(last - first)
-    for inside, outside in ((first, first - 1), (last, last + 1)):
-        is_edge = not 0 <= outside < len(excess)
-        width += 0.5 if is_edge else excess[inside] / (excess[inside] - excess[outside])
+    width += excess[first] / (excess[first] - excess[first - 1]) if first > 0 else 0.5
+    width += excess[last] / (excess[last] - excess[last + 1]) if last < end else 0.5
     hill = excess[first : last + 1]
     centroid = sum(map(operator.mul, hill, range(first, last + 1))) / sum(hill)
     return slice(first, last + 1), centroid, width
