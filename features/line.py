@@ -55,7 +55,7 @@ class Band(NamedTuple):
     def shares(self, first: int, count: int) -> Levels:
         """How much of the band each of its `rows` stands for."""
         top_px, bottom_px, step = self
-        edges_px = np.arange(first - step / 2, first + count * step, step, np.float32)
+        edges_px = np.arange(first - step / 2, first + count * step, step, dtype=np.float32)
         edges_px[0], edges_px[-1] = top_px, bottom_px
         return (edges_px[1:] - edges_px[:-1]) / (bottom_px - top_px)
 
