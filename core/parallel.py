@@ -3,12 +3,10 @@
 import atexit
 import gc
 import os
-import signal
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
-from importlib import import_module
 from itertools import islice
 from typing import TypeVar
 
@@ -62,16 +60,6 @@ def run_all(
     return answers
 
 
-def process_with(*modules: str) -> Executor:
-    """Another process, which imports these slow modules while the caller prepares its task."""
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    executor = ProcessPoolExecutor(1, get_context("spawn"))
-    executor.submit(_prepare, modules)
-    return executor
-
-
 @contextmanager
 def without_cycle_collection() -> Iterator[None]:
     """Pause the collection of cycles while a command reads a whole study, which forms none.
@@ -84,11 +72,3 @@ def without_cycle_collection() -> Iterator[None]:
         yield
     finally:
         gc.enable()
-
-
-def _prepare(modules: Sequence[str]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the caller's to answer
-    with without_cycle_collection():
-        for module in modules:
-            import_module(module)
-        gc.freeze()

@@ -16,7 +16,6 @@ from rascan.core.folds import Rows
 from rascan.core.frame import Floats
 from rascan.core.stats import UNDEFINED, Z95, Estimate
 
-SLOW_MODULE = "statsmodels.regression.linear_model"
 IMPUTATIONS = 100
 IMPUTATION_SEED = 0
 POWER = 0.8
@@ -76,17 +75,13 @@ class _Design:
 
 def compare_arms(change: Floats, patients: Patients) -> Fit:
     """The contrasts among the patients whose `change` is not NaN."""
-    from statsmodels.regression.linear_model import OLS
-
     if (design := _design(patients, ~np.isnan(change))) is None:
         return Fit({})
-    fit = OLS(change[design.rows], design.matrix).fit(cov_type="HC2")
-    freedom = _weights_and_freedom(design)[1]
-    contrasts = {
-        arm: _contrast(fit.params[term], fit.bse[term], freedom[term - 1])
-        for term, arm in enumerate(design.arms, 1)
-    }
-    return Fit(contrasts, math.sqrt(fit.scale), design.is_confounded)
+    differences, squares = _regress(design, change[design.rows])
+    weights, freedom = _weights_and_freedom(design)
+    contrasts = map(_contrast, differences, np.sqrt(weights @ squares), freedom)
+    residual_sd = math.sqrt(squares.sum() / (len(squares) - design.matrix.shape[1]))
+    return Fit(dict(zip(design.arms, contrasts, strict=True)), residual_sd, design.is_confounded)
 
 
 def compare_imputed(changes: Floats, patients: Patients) -> Fit:
@@ -105,18 +100,17 @@ def compare_imputed(changes: Floats, patients: Patients) -> Fit:
             known = np.concatenate([known, filled[..., None]], axis=2)
     if filled is None:
         return Fit({})
-    inverse = np.linalg.pinv(matrix)
-    terms = inverse @ filled.T
+    differences, squares = _regress(design, filled.T)
     weights, freedom = _weights_and_freedom(design)
-    variances = (weights @ (filled.T - matrix @ terms) ** 2).mean(axis=1)
+    variances = (weights @ squares).mean(axis=1)
     contrasts = {}
     for place, arm in enumerate(design.arms):
-        between = (1 + 1 / IMPUTATIONS) * terms[place + 1].var(ddof=1)
+        between = (1 + 1 / IMPUTATIONS) * differences[place].var(ddof=1)
         total = variances[place] + between
         lost, whole = between / max(total, _TINY**2), freedom[place]
         observed = (whole + 1) / (whole + 3) * whole * (1 - lost)
         pooled = 1 / (lost**2 / (IMPUTATIONS - 1) + 1 / max(observed, _TINY))
-        contrasts[arm] = _contrast(terms[place + 1].mean(), math.sqrt(total), pooled)
+        contrasts[arm] = _contrast(differences[place].mean(), math.sqrt(total), pooled)
     return Fit(contrasts, is_confounded=design.is_confounded)
 
 
@@ -209,6 +203,12 @@ def _independent(matrix: Floats) -> Floats:
             basis = np.column_stack([basis, rest / size])
             kept.append(place)
     return matrix[:, kept]
+
+
+def _regress(design: _Design, changes: Floats) -> tuple[Floats, Floats]:
+    """The arms' terms and the squared residuals, for changes of (rows,) or (rows, imputations)."""
+    terms = np.linalg.pinv(design.matrix) @ changes
+    return terms[1 : len(design.arms) + 1], (changes - design.matrix @ terms) ** 2
 
 
 def _weights_and_freedom(design: _Design) -> tuple[Floats, Floats]:

@@ -1,11 +1,8 @@
 """The answer to a trial's question: how each arm changed, and how it differs from control."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -23,12 +20,9 @@ from rascan.classify import Model
 from rascan.classify.score import MEASURED
 from rascan.core.errors import InputError
 from rascan.core.frame import Floats
-from rascan.core.parallel import process_with
 from rascan.core.progress import Progress, no_progress
 from rascan.core.stats import Estimate, holm
 from rascan.core.tables.table import listed
-
-_LARGE_TRIAL = 250
 
 
 @dataclass(frozen=True)
@@ -146,19 +140,12 @@ def analyse(
     question: Question,
     progress: Progress = no_progress,
 ) -> Trial:
-    """The comparison, of the records as the view shows them.
-
-    statsmodels takes as long to load as 250 patients take to read, so for a large trial another
-    process loads it meanwhile. A script that calls this needs the usual `__main__` guard.
-    """
+    """The comparison, of the records as the view shows them."""
     patients, by_model = allocation.of_subjects, question.outcome not in MEASURED
-    is_large = len(patients) >= _LARGE_TRIAL and (os.cpu_count() or 1) > 1
-    with process_with(__name__, contrasts.SLOW_MODULE) if is_large else nullcontext() as other:
-        everybody = list(outcomes_of(archive, judging, patients, progress, by_model))
-        unlisted = (each for each in archive.view.subjects() if each.id not in patients)
-        others = [each.name for each in unlisted if each.last_visit or each.values]
-        work = partial(trial_of, everybody, allocation, archive.protocol, question, others)
-        return other.submit(work).result() if other else work()
+    everybody = list(outcomes_of(archive, judging, patients, progress, by_model))
+    unlisted = (each for each in archive.view.subjects() if each.id not in patients)
+    others = [each.name for each in unlisted if each.last_visit or each.values]
+    return trial_of(everybody, allocation, archive.protocol, question, others)
 
 
 def trial_of(

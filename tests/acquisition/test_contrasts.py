@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.power import TTestIndPower
 
 from benchmarks import campaign_trial as campaign
@@ -30,6 +31,22 @@ def test_a_small_trial_is_as_in_r():
     assert figures(found[2]) == pytest.approx(
         (-0.9625050854, -1.4507248382, -0.4742853327, 0.0058956369), abs=1e-8
     )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_differences_and_errors_are_those_of_statsmodels(seed):
+    rng = np.random.default_rng(seed)
+    arms, sites, severity = rng.integers(3, size=80), rng.integers(4, size=80), rng.random(80)
+    change = rng.normal(severity - arms / 2, 1 + arms)
+    terms = [np.ones(80), arms[:, None] == [1, 2], sites[:, None] == [1, 2, 3], severity]
+    theirs = OLS(change, np.column_stack(terms)).fit(cov_type="HC2")
+    ours = compare_arms(change, Patients(arms, sites, severity))
+    design = contrasts._design(Patients(arms, sites, severity), np.ones(80, bool))
+    quantiles = stats.t.ppf(0.975, contrasts._weights_and_freedom(design)[1])
+    assert ours.residual_sd == pytest.approx(theirs.scale**0.5)
+    for arm, found in ours.contrasts.items():
+        assert found.difference == pytest.approx(theirs.params[arm])
+        assert found.high - found.difference == pytest.approx(quantiles[arm - 1] * theirs.bse[arm])
 
 
 def test_unadjusted_the_error_is_welchs():

@@ -12,7 +12,6 @@ from rascan.acquisition import simulated_trial
 from rascan.acquisition.archive import Archive
 from rascan.acquisition.archive.entries import ScanEntry, SubjectEntry
 from rascan.acquisition.archive.filing import Filing
-from rascan.acquisition.study import trial
 from tests.acquisition.arm_homes import DAS28, FIRST_DAY, enter_visit, trial_home
 
 SCHEDULE = """visits = [{ name = "week 0", day = 0 }, { name = "week 4", day = 28 },
@@ -280,13 +279,6 @@ def test_the_report_and_figures_keep_names_as_text(made, compare, tmp_path):
     assert patients.change.tolist() == pytest.approx(np.array(changes, float), nan_ok=True)
     assert "Analysed" in (tmp_path / "figures" / "trial-flow.svg").read_text()
     assert "already used" in compare("--report", "arms.csv", status=1).stderr
-
-
-def test_a_large_trial_gets_the_same_answer_from_a_second_process(made, compare, monkeypatch):
-    made()
-    alone = compare("--json").json
-    monkeypatch.setattr(trial, "_LARGE_TRIAL", 1)
-    assert compare("--json").json == alone
 
 
 def test_the_demonstration_opens_its_trial_and_replaces_only_its_own(rascan, monkeypatch):
