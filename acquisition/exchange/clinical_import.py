@@ -11,6 +11,7 @@ from rascan.acquisition.archive import Archive
 from rascan.acquisition.archive.act import Act
 from rascan.acquisition.archive.entries import facts_of
 from rascan.acquisition.archive.facts import standing
+from rascan.acquisition.archive.tombstones import Tombstones
 from rascan.acquisition.exchange.clinical_columns import refusal
 from rascan.acquisition.exchange.clinical_sheet import ClinicalRow, ClinicalSheet, contradictions
 from rascan.acquisition.fields import name_key, without_zeros
@@ -71,19 +72,25 @@ def import_values(
     sheet: ClinicalSheet,
     *,
     add: bool = False,
+    none_is_erased: bool = False,
     reason: str | None = None,
     by: str | None = None,
     dry_run: bool = False,
     progress: Progress = no_progress,
 ) -> ImportedValues:
-    """Enter the values. With `add`, subjects and visits that the archive lacks are added too."""
+    """Enter the values. With `add`, subjects and visits that the archive lacks are added too.
+
+    An erased subject is one that the archive lacks, and their pseudonym is not kept. So after an
+    erasure, subjects are added only on the user's word that `none_is_erased`.
+    """
     by_subject = defaultdict(list)
     for row in sheet.rows:
         if row.subject.strip():
             by_subject[row.subject.casefold()].append(row)
     result, faults = ImportedValues(), []
     with archive.act(by, reason, keep=not dry_run) as act:
-        places = _Places(act, archive.protocol, add, result)
+        may_be_erased = bool(Tombstones.of(act.ledger)) and not none_is_erased
+        places = _Places(act, archive.protocol, add, may_be_erased, result)
         for done, rows in enumerate(by_subject.values(), 1):
             stated = list(places.of(rows))
             faults += contradictions((n, of.id, slot, value) for n, of, slot, value in stated)
@@ -132,7 +139,10 @@ def enter_stated(
 class _Places:
     """Finds the subject and the visit that each row is about."""
 
-    def __init__(self, act: Act, protocol: Protocol, add: bool, result: ImportedValues) -> None:
+    def __init__(
+        self, act: Act, protocol: Protocol, add: bool, may_be_erased: bool, result: ImportedValues
+    ) -> None:
+        self._may_be_erased = may_be_erased
         self._act, self._protocol, self._add, self._result = act, protocol, add, result
         self._by_number = {without_zeros(each.name): each.name for each in act.catalogue.subjects()}
 
@@ -178,6 +188,11 @@ class _Places:
             )
         if not self._add:
             raise _NoPlaceError("The archive has no such subject. --add adds them.")
+        if self._may_be_erased:
+            raise _NoPlaceError(
+                "Somebody was erased from this home, which keeps no pseudonym of theirs. Delete "
+                "their rows from the sheet, and then give --yes with --add."
+            )
         self._result.new_subjects += 1
         return self._act.catalogue.history_of(self._act.subject(name).id)
 

@@ -6,6 +6,7 @@ import click
 
 from rascan.cli.options import PATH, common_options
 from rascan.cli.output import print_json, progress
+from rascan.core.plain import number_of
 
 
 @click.command()
@@ -24,6 +25,6 @@ def main(folder: Path, home: Path, as_json: bool) -> None:
     if as_json:
         print_json(backup)
     else:
-        click.echo(f"{folder} has {backup.scans} scans; {backup.copied} were copied now.")
+        click.echo(f"{folder} has {number_of(backup.scans, 'scan')}. Copied now: {backup.copied}.")
     if backup.problems:
         raise click.ClickException("\n".join(backup.problems))

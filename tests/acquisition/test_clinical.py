@@ -129,6 +129,16 @@ def test_rows_without_a_place_are_told_and_can_be_added(archive, imported):
     assert values_of(archive, "P9") == {"Baseline": {"crp": 4}}
 
 
+def test_an_old_sheet_does_not_bring_an_erased_subject_back(archive, run, imported):
+    header, row = "subject,visit,date,crp\n007,baseline,2024-03-18,3\n", ",baseline,2024-05-02,4"
+    imported(f"{header}P9{row}", "--add")
+    run("withdraw", "P9", "--reason", "Asked.", "--erase", "--yes")
+    assert "Somebody was erased" in imported(f"{header}P9{row}", "--add").stderr
+    assert archive.view.find_subject("P9") is None
+    imported(f"{header}P10{row}", "--add", "--yes")
+    assert values_of(archive, "P10") == {"Baseline": {"crp": 4}}
+
+
 def test_a_correction_needs_a_reason_and_outlasts_the_old_sheet(archive, run, imported):
     imported(SHEETS["long"])
     typing = ("study", "values", "007", "CRP=21,5", "us_grade@r-pip2=", "--visit", "baseline")

@@ -24,6 +24,9 @@ _MOST_LISTED = 20
 @click.argument("source", metavar="SHEET", type=PATH)
 @click.option("--dry-run", is_flag=True, help="Check everything; store nothing.")
 @click.option("--add", is_flag=True, help="Add the subjects and visits that the archive lacks.")
+@click.option(
+    "--yes", "none_is_erased", is_flag=True, help="With --add: no new subject is an erased one."
+)
 @click.option("--prefix", default="", help="Put this before each pseudonym, as for their bundle.")
 @click.option("--reason", metavar="TEXT", help="For the trail. It lets the sheet undo corrections.")
 @click.option("--by", metavar="NAME", help="Who imports it.")
