@@ -59,6 +59,8 @@ def main(
         laser or port or producer or serial or (simulated and playback)
     ):
         raise click.UsageError("Choose one of --simulated, --playback and real hardware.")
+    if (simulated or playback) and mm_per_px:
+        raise click.UsageError("Leave out --mm-per-px: a simulator or recording has its own scale.")
     given = (simulated, playback, laser, port, serial, mm_per_px, beam_diameter_mm)
     if settings.exists() and any(given):
         raise InputError(f"{settings} is there already. Edit it, or move it away first.")
@@ -85,7 +87,8 @@ def main(
     elif not is_new:
         click.echo(f"{settings} is there already, and was left as it is.")
     elif "driver" in chosen["laser"]:
-        click.echo(f"Wrote {settings}. Next: `rascan doctor`, then `rascan calibrate`.")
+        then = "serve" if playback else "calibrate"  # a recording cannot be calibrated
+        click.echo(f"Wrote {settings}. Next: `rascan doctor`, then `rascan {then}`.")
     else:
         click.echo(
             f"Wrote {settings}. Name the laser and its port in it, then run `rascan doctor`."

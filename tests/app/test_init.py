@@ -61,3 +61,7 @@ def test_the_simulator_needs_no_diameter_but_keeps_to_one(rascan, terminal):
     assert rascan("init", "--simulated", "--home", "wide").stderr == ""
     rascan("init", "--simulated", "--beam-diameter-mm", 0.7)
     assert "0.55 mW" in rascan("scan", "P", "R-PIP2", "--circumference-mm", 60, status=1).stderr
+
+
+def test_a_scale_that_would_be_ignored_is_refused(rascan):
+    assert "its own scale" in rascan("init", "--simulated", "--mm-per-px", "0.05", status=2).stderr
