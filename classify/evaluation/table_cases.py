@@ -35,7 +35,8 @@ def table_cases(
         raise InputError(f"{table.path} has {len(table):,} rows; the limit is {MAX_ROWS:,}.")
     if group and table.has(group) and table.column(group) == label:
         raise InputError(f"Column {label!r} cannot be both the label and the group.")
-    if not columns and all(map(table.has, _EXPORTED_CHANGES)):
+    is_export = not columns and all(map(table.has, _EXPORTED_CHANGES))
+    if is_export:
         columns = [name for name in _EXPORTED_CHANGES if table.column(name) != label]
         notes.append(
             "Only the ten changes are used, as an export's grades and verdicts give the label "
@@ -58,6 +59,7 @@ def table_cases(
         f"Likely leak: {name!r} alone has a ROC area of {area:.2f}. If it was not known before "
         "the label, --exclude it."
         for name, area in likely_leaks(data.findings, labels).items()
+        if not is_export  # its changes are measured, however well they predict
     ]
     if gaps := int(data.findings.isna().sum().sum()):
         notes.append(f"Empty cells ({gaps:,}) take the mean of each fold's training rows.")

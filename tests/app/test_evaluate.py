@@ -83,6 +83,16 @@ def test_one_marker_gets_the_interval_that_r_gives_it(rascan, reference_data):
     assert list(result["methods"][0]["auc"].values()) == pytest.approx(in_r, abs=0.02)
 
 
+def test_an_exports_measured_changes_are_no_leaks(rascan, tmp_path):
+    improved = np.arange(40) % 2
+    changes = np.random.default_rng(0).normal(9 * improved, size=(len(INPUT_NAMES), 40))
+    columns = {f"{name}_change": row for name, row in zip(INPUT_NAMES, changes, strict=True)}
+    pd.DataFrame(columns).assign(improved=improved).to_csv(path := tmp_path / "c.csv", index=False)
+    command = ("evaluate", path, "--label", "improved", "--methods", "glm", "--repeats", 1)
+    assert "leak" not in rascan(*command).stderr
+    assert "Likely leak" in rascan(*command, "--columns", "peak_change").stderr
+
+
 def test_leaks_and_copied_rows_are_pointed_out(rascan, cohort):
     cohort = cohort.drop(columns="Patient ID").assign(discharged=cohort["outcome"] == "better")
     pd.concat([cohort, cohort[1:11]]).to_csv("cohort.csv", index=False)
