@@ -1,10 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
+RELEASE := 2123935
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 UV_INSTALL := build/oldest/bin/uv pip install --quiet --python build/oldest/bin/python
 
-.PHONY: demo test lint bench campaign torture oldest demo-model
+.PHONY: demo test lint bench campaign torture released oldest demo-model
 
 demo: $(VENV)/with-run
 	$(BIN)/rascan demo
@@ -34,6 +35,13 @@ campaign: $(VENV)/with-test $(VENV)/with-bench
 # `make test` runs the same tests with fewer rounds.
 torture: $(VENV)/with-test
 	RASCAN_TORTURE=1 $(BIN)/pytest tests/torture tests/app/bench/test_stop.py --numprocesses auto --timeout 0 -rP
+
+# This code against the last release, which is taken from git's history.
+released: $(VENV)/with-test
+	rm -rf build/released && mkdir -p build/released
+	git archive $(RELEASE) | tar -x -C build/released
+	$(INSTALL) --no-deps --target build/released/installed build/released
+	$(BIN)/pytest tests/against_release.py --numprocesses auto
 
 # The tests on the oldest versions that pyproject.toml allows. Old libraries use what their own
 # newer dependencies deprecate, so those warnings are let pass.

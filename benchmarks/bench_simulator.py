@@ -1,20 +1,29 @@
-"""Rendering simulated frames, and making and loading a calibration, at 1280x1024."""
+"""Rendering simulated frames, and making and loading a calibration."""
 
+import math
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import Row, race, speed_up, time_limit
+from benchmarks.harness import Row, duration, race, speed_up, time_limit
 from rascan.calibration.dark import DARK_FRAMES, measure_dark
 from rascan.calibration.flat import FLAT_FRAMES, measure_flat
 from rascan.calibration.record import Calibration, Geometry
 from rascan.calibration.scale import measure_scale
 from rascan.calibration.storage import Calibrations
-from rascan.device.simulated import Cap, FlatTarget, ScaleTarget, SimulatedRig, cohort, finger_of
+from rascan.device.simulated import (
+    Cap,
+    FlatTarget,
+    ScaleTarget,
+    Sensor,
+    SimulatedRig,
+    cohort,
+    finger_of,
+)
 
 
 def run() -> Iterator[Row]:
@@ -52,7 +61,28 @@ def _rendering() -> Iterator[Row]:
 
 
 def _calibrating() -> Iterator[Row]:
-    rig = SimulatedRig(light_mw=lambda: 2.0)
+    small, large = Sensor(1280, 1024), Sensor(5000, 4000)
+    calibrate = _calibration_from_frames(small)
+    small_s, large_s = race(calibrate, _calibration_from_frames(large), rounds=3)
+    yield time_limit("Dark, flat and scale from their frames", small_s)
+    ratio, pixels = large_s / small_s, math.prod(large.shape) / math.prod(small.shape)
+    yield Row(
+        "Calibrate from frames of 20 megapixels",
+        duration(large_s),
+        f"1.3 megapixels: {duration(small_s)}",
+        f"{ratio:.1f}× the time",
+        f"≤ {pixels:.1f}×",
+        ratio <= pixels,
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        shelf = Calibrations(Path(folder))
+        shelf.add(calibrate())
+        (load_s,) = race(lambda: shelf.latest().correction, rounds=21)
+    yield time_limit("Loading a calibration, checksums included", load_s, 0.010)
+
+
+def _calibration_from_frames(sensor: Sensor) -> Callable[[], Calibration]:
+    rig = SimulatedRig(sensor=sensor, light_mw=lambda: 2.0)
 
     def burst(thing, count: int, exposure_ms: float) -> list:
         rig.place(thing)
@@ -61,20 +91,11 @@ def _calibrating() -> Iterator[Row]:
 
     short, long = burst(Cap(), DARK_FRAMES, 0.02), burst(Cap(), DARK_FRAMES, 200)
     lit, dots = burst(FlatTarget(), FLAT_FRAMES, 7.5), burst(ScaleTarget(), 1, 18)
-
-    def calibrate() -> Calibration:
-        return Calibration(
-            1,
-            datetime.now(UTC),
-            Geometry("bench", 1280, 1024, 4095),
-            measure_dark(short, long, 4095),
-            measure_flat(lit, short, 4095),
-            measure_scale(dots),
-        )
-
-    yield time_limit("Dark, flat and scale from their frames", *race(calibrate, rounds=3))
-    with tempfile.TemporaryDirectory() as folder:
-        shelf = Calibrations(Path(folder))
-        shelf.add(calibrate())
-        (load_s,) = race(lambda: shelf.latest().correction, rounds=21)
-    yield time_limit("Loading a calibration, checksums included", load_s, 0.010)
+    return lambda: Calibration(
+        1,
+        datetime.now(UTC),
+        Geometry("bench", sensor.width_px, sensor.height_px, 4095),
+        measure_dark(short, long, 4095),
+        measure_flat(lit, short, 4095),
+        measure_scale(dots),
+    )

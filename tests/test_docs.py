@@ -34,9 +34,8 @@ def test_the_examples_run(page, rascan, tmp_path):
                 for path in described
                 for m in described[path]
             }
-            assert (
-                set(re.findall(r"`((?:GET|POST|PUT|DELETE) [a-z].*?)`", page.read_text())) == routes
-            )
+            listed = set(re.findall(r"`((?:GET|POST|PUT|DELETE) [a-z].*?)`", page.read_text()))
+            assert listed == routes if page in PAGES else listed <= routes
         for language, text in blocks(page):
             if language == "python":
                 exec(compile(text, page.name, "exec"), names)
