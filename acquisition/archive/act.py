@@ -80,6 +80,10 @@ class Act:
     def note(self, event: str, detail: object = None, **envelope: object) -> None:
         self.add(entries.EventEntry, event, {"value": detail}, **envelope)
 
+    def has_erasures(self) -> bool:
+        """Whether anybody has been erased, here or at a site whose bundle has come."""
+        return bool(Tombstones.of(self.ledger))
+
     def subject(self, name: str) -> Subject:
         """The subject of that pseudonym, who is added if there is none."""
         if self.catalogue.find_subject(name) is None:

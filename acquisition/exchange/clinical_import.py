@@ -11,7 +11,6 @@ from rascan.acquisition.archive import Archive
 from rascan.acquisition.archive.act import Act
 from rascan.acquisition.archive.entries import facts_of
 from rascan.acquisition.archive.facts import standing
-from rascan.acquisition.archive.tombstones import Tombstones
 from rascan.acquisition.exchange.clinical_columns import refusal
 from rascan.acquisition.exchange.clinical_sheet import ClinicalRow, ClinicalSheet, contradictions
 from rascan.acquisition.fields import name_key, without_zeros
@@ -89,7 +88,7 @@ def import_values(
             by_subject[row.subject.casefold()].append(row)
     result, faults = ImportedValues(), []
     with archive.act(by, reason, keep=not dry_run) as act:
-        may_be_erased = bool(Tombstones.of(act.ledger)) and not none_is_erased
+        may_be_erased = act.has_erasures() and not none_is_erased
         places = _Places(act, archive.protocol, add, may_be_erased, result)
         for done, rows in enumerate(by_subject.values(), 1):
             stated = list(places.of(rows))
