@@ -83,7 +83,7 @@ def _day_zero(visits: list[Visit], protocol: Protocol, today: date) -> date:
 
 
 def _matched(visits: list[Visit], protocol: Protocol, day_zero: date) -> dict[str, Visit]:
-    """By planned name, the visit that has it; else the nearest of another name in its window."""
+    """The visit held for each planned name: its namesake, or else the nearest in its window."""
     held, others = dict[str, Visit](), []
     for visit in visits:
         if planned := protocol.planned(visit.name):

@@ -27,7 +27,7 @@ from rascan.core.tables.table import listed
 
 @dataclass(frozen=True)
 class Question:
-    """Made by `asked`, which checks it before anything is unblinded."""
+    """What is to be compared. `asked` makes it, and checks it before anything is unblinded."""
 
     visit: str
     outcome: str = SCORE

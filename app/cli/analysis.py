@@ -1,4 +1,4 @@
-"""What every analysis writes: its JSON, page and figures, each with where it came from."""
+"""What every analysis writes: its text, and its JSON, page and figures with their provenance."""
 
 import shlex
 from collections.abc import Sequence
@@ -10,11 +10,12 @@ import click
 
 from rascan.cli.destinations import check_outputs, write_report
 from rascan.cli.options import PATH
-from rascan.cli.output import print_json, progress, say
+from rascan.cli.output import print_json, print_table, progress, say
 from rascan.cli.tables import report_option, together
 from rascan.core.errors import InputError
 from rascan.core.files import write_atomically
 from rascan.core.plain import plain
+from rascan.reports.grid import Grid
 from rascan.reports.provenance import Provenance, fingerprint_of_file, fingerprint_of_values
 
 if TYPE_CHECKING:
@@ -97,3 +98,14 @@ class Outputs:
             for name, content in files.items():
                 write_atomically(folder / name, content)
             say(f"Wrote {len(files)} files to {folder}.")
+
+
+def paragraph(text: str) -> None:
+    printable = "".join(letter if letter.isprintable() else " " for letter in text)
+    click.echo(click.wrap_text(printable, 100) + "\n")
+
+
+def show(heading: str, grid: Grid) -> None:
+    paragraph(heading)
+    print_table(grid.header, grid.rows)
+    click.echo()

@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rascan.cli.analysis import AnalysisCommand, Outputs, report_options
+from rascan.cli.analysis import AnalysisCommand, Outputs, paragraph, report_options, show
 from rascan.cli.options import PATH, common_options
 from rascan.cli.output import progress, say
-from rascan.cli.prose import paragraph, show
 from rascan.cli.tables import column_options, read_rows, row_options
 
 if TYPE_CHECKING:

@@ -5,10 +5,9 @@ from typing import Any
 
 import click
 
-from rascan.cli.analysis import AnalysisCommand, Outputs
+from rascan.cli.analysis import AnalysisCommand, Outputs, paragraph, show
 from rascan.cli.options import common_options
 from rascan.cli.output import progress
-from rascan.cli.prose import paragraph, show
 from rascan.cli.psa import shared
 from rascan.cli.tables import read_rows
 

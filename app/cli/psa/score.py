@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rascan.cli.analysis import AnalysisCommand, Outputs
+from rascan.cli.analysis import AnalysisCommand, Outputs, paragraph, show
 from rascan.cli.options import PATH, common_options
 from rascan.cli.output import progress, say
-from rascan.cli.prose import paragraph, show
 from rascan.cli.psa import shared
 from rascan.cli.tables import read_rows
 from rascan.core.errors import InputError

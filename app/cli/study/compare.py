@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rascan.cli.analysis import AnalysisCommand, Outputs, report_options
+from rascan.cli.analysis import AnalysisCommand, Outputs, paragraph, report_options, show
 from rascan.cli.options import PATH, common_options
 from rascan.cli.output import progress
-from rascan.cli.prose import paragraph, show
 from rascan.cli.tables import read_rows, row_options
 from rascan.core.errors import InputError
 from rascan.core.parallel import without_cycle_collection
