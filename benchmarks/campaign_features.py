@@ -126,7 +126,7 @@ def _windows(scans: list[list[Measurement]]) -> None:
         def shape(one: Measurement, window: Window = window) -> list[float]:
             cells = Cells(one.curve)
             moments = window.moments(cells, fit_bell(cells, outline(cells, one.fwhm_px)))
-            return list(vars(moments).values())[2:]
+            return list(moments[2:])
 
         values = np.array([[shape(one) for one in repeats] for repeats in scans])
         within = values.var(axis=1, ddof=1).mean(axis=0) ** 0.5
