@@ -1,6 +1,5 @@
 """Work on all cores, with the answers in order."""
 
-import atexit
 import gc
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -64,10 +63,9 @@ def run_all(
 def without_cycle_collection() -> Iterator[None]:
     """Pause the collection of cycles while a command reads a whole study, which forms none.
 
-    Python would search them, and every library's objects, again and again, and once more at exit.
+    Python would search them, and every library's objects, again and again.
     """
     gc.disable()
-    atexit.register(gc.freeze)
     try:
         yield
     finally:

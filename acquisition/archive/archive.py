@@ -48,7 +48,7 @@ class Archive:
         self.catalogue = Catalogue(self.home, self.ledger)
         """Hides nothing: it is for the station and for the archive's own upkeep."""
         self.protocols = Protocols(self.home, self.ledger)
-        self.view = View(self.home, self.ledger, self.protocols.in_force)
+        self.view = View(self.catalogue, self.protocols.in_force)
         self.models = Models(self.home.models, self.catalogue, self.choose)
         self.calibrations = Calibrations(self.home, self.catalogue)
         self.journal_protocol()

@@ -22,7 +22,7 @@ from rascan.core.errors import NotFoundError
 from rascan.core.joint import Joint
 
 _PAGE_ROWS = 200
-_KEPT_VISITS, _KEPT_SUBJECTS = 256, 2048
+_KEPT_VISITS, _KEPT_SUBJECTS = 64, 512
 
 _VISITS = """
     visits JOIN subjects AS alias ON alias.id = visits.subject

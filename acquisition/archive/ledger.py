@@ -32,7 +32,6 @@ MEND = "`rascan verify --rebuild` mends this, and deletes nothing."
 _LOCK_WAIT_S = 30
 _LONG_CATCH_UP_BYTES = 2_000_000
 _PAGE_ROWS = 500
-_CACHE_KIB = 16_000
 _DAMAGE_CODES = (
     sqlite3.SQLITE_CORRUPT,
     sqlite3.SQLITE_NOTADB,
@@ -285,7 +284,6 @@ def connect(path: Path) -> sqlite3.Connection:
             raise StorageError(f"{path} is older than the rest of its home. {MEND}")
         # A commit that a power cut takes back is applied again from the journal.
         database.execute("PRAGMA synchronous = NORMAL")
-        database.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
     except BaseException:
         database.close()
         raise

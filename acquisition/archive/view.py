@@ -9,10 +9,8 @@ from functools import lru_cache
 from rascan.acquisition.archive.catalogue import Catalogue
 from rascan.acquisition.archive.entries import Entry, ScanEntry, VerdictEntry
 from rascan.acquisition.archive.hiding import why_hidden, why_scan_is_hidden, without_figures
-from rascan.acquisition.archive.ledger import Ledger
 from rascan.acquisition.author import AUTHOR
 from rascan.acquisition.history import Visit
-from rascan.acquisition.home import Home
 from rascan.acquisition.protocol import Protocol
 from rascan.acquisition.records import Result, Scan
 
@@ -23,8 +21,10 @@ _IS_UNBLINDED = ContextVar("is_unblinded", default=False)
 class View(Catalogue):
     """A catalogue whose hidden scans hold no measurement, so that no output can give one away."""
 
-    def __init__(self, home: Home, ledger: Ledger, protocol: Callable[[], Protocol]) -> None:
-        super().__init__(home, ledger)
+    def __init__(self, catalogue: Catalogue, protocol: Callable[[], Protocol]) -> None:
+        super().__init__(catalogue._home, catalogue._ledger)
+        # Records are kept as they are, and hidden as they leave, so each is read once for both.
+        self._visits, self._subjects = catalogue._visits, catalogue._subjects
         self._protocol = protocol
 
     @property

@@ -16,7 +16,7 @@ from rascan.acquisition.records import Scan, repeat_groups
 from rascan.classify import Model, Repeatability, retraining_advice
 from rascan.core.errors import InputError
 
-_KEPT_SUBJECTS = 64
+_KEPT_SUBJECTS = 16
 
 
 class Judging:

@@ -1,5 +1,6 @@
 """The `rascan` command. A subcommand's module is imported only when it runs."""
 
+import atexit
 import gc
 import io
 import sys
@@ -46,8 +47,10 @@ COMMANDS = {
 
 class _LazyGroup(click.Group):
     def main(self, *args: Any, **kwargs: Any) -> Any:
-        # Imports and records make many objects and hardly a cycle, so look for those less often.
-        gc.set_threshold(20_000)
+        # Imports and records make many objects and hardly a cycle, so look for those less often,
+        # and not at exit. Each TIFF that is read leaves one, which rules out a higher threshold.
+        gc.set_threshold(5000)
+        atexit.register(gc.freeze)
         # A letter that the console lacks is shown by its number, and does not end the command.
         for stream in sys.stdout, sys.stderr:
             if isinstance(stream, io.TextIOWrapper):
