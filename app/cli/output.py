@@ -31,10 +31,8 @@ def print_json_list(results: Iterable[object]) -> None:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Aligned plain text that never wraps or cuts a cell. Floats get four significant digits."""
-    lines = [list(header), *([_cell(value) for value in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    click.echo("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+    columns = map(_column, zip(header, *rows, strict=True))
+    click.echo("\n".join(map(str.rstrip, map("  ".join, zip(*columns, strict=True)))))
 
 
 def say(message: str) -> None:
@@ -78,11 +76,16 @@ def _console() -> "Console":
     return Console(stderr=True)
 
 
+def _column(values: Sequence[object]) -> list[str]:
+    """A heading and the values under it, as cells of one width with a rule between."""
+    cells = [value if type(value) is str else _cell(value) for value in values]
+    if not "".join(cells).isprintable():  # users' text must not steer the terminal
+        cells = ["".join(c if c.isprintable() else " " for c in cell) for cell in cells]
+    cells.insert(1, "-" * (width := max(map(len, cells))))
+    return [cell.ljust(width) for cell in cells]
+
+
 def _cell(value: object) -> str:
-    if value is None:
-        return "-"
     if isinstance(value, float):
         return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
-    # Users' text must not steer the terminal.
-    text = str(value)
-    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
+    return "-" if value is None else str(value)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from rascan.cli.output import print_table
 from tests.acquisition.homes import flip_bit
 
 
@@ -145,3 +146,14 @@ def test_a_backup_opens_as_a_home_and_takes_only_what_is_new(rascan, amended):
     rascan("scan", "Q", "R-PIP2", "--circumference-mm", 60, "--home", "copy")
     assert "history of its own" in rascan("backup", "copy", status=1).stderr
     assert "inside the home" in rascan("backup", amended / "copy", status=1).stderr
+
+
+def test_a_table_is_aligned_and_cannot_steer_the_terminal(capsys):
+    print_table(("name", "mm"), [("a\x1b[2Jb", 61.256), (None, 12345.6), (7, None)])
+    assert capsys.readouterr().out.splitlines() == [
+        "name    mm",
+        "------  -----",
+        "a [2Jb  61.26",
+        "-       12346",
+        "7       -",
+    ]
