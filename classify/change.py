@@ -125,10 +125,9 @@ class Change:
         """Each input that both visits have, beside what repeat scans alone would do to it."""
         before, after = self.ends
         limits = repeatability.smallest_detectable(self.placements) if repeatability else {}
+        levels = dict(zip(INPUT_NAMES, self.levels().tolist(), strict=True)) if limits else {}
         rows = []
-        for name, old, new, level in zip(
-            INPUT_NAMES, before.tolist(), after.tolist(), self.levels().tolist(), strict=True
-        ):
+        for name, old, new in zip(INPUT_NAMES, before.tolist(), after.tolist(), strict=True):
             if math.isnan(old + new):
                 continue
             in_percent = name in SCALE_INPUTS
@@ -137,7 +136,7 @@ class Change:
             if limit is not None and in_percent:
                 limit = abs(percent(math.copysign(limit, change)))
             elif limit is not None:
-                limit *= level
+                limit *= levels[name]
             detectable = None if limit is None else abs(change) > limit
             rows.append(InputChange(name, old, new, change, in_percent, limit, detectable))
         return tuple(rows)

@@ -5,6 +5,7 @@ A joint's verdict and a patient's score both come from here.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -28,6 +29,8 @@ NO_SITE_MODEL = (
     "them. Enter your rheumatologist's grades, run `rascan train`, and `rascan model activate`."
 )
 BLINDED = "The study is blinded."
+_FEW_PAIRS = 32
+"""No more than a visit has, and too few for BLAS to start its threads."""
 
 Pair = tuple[Reading, Reading]
 """The baseline and the follow-up."""
@@ -63,7 +66,9 @@ def verdicts_by_model(
         if isinstance(judge, Model):
             places[judge].append(place)
     for model, rows in places.items():
-        yield rows, judge_all(_changes_between([pairs[row] for row in rows]), model)
+        with _one_blas_thread() if len(rows) > _FEW_PAIRS else nullcontext():
+            verdicts = judge_all(_changes_between([pairs[row] for row in rows]), model)
+        yield rows, verdicts
 
 
 def change_between(baseline: Reading, followup: Reading) -> Change:
@@ -89,6 +94,13 @@ def has_seen(model: Model, readings: Iterable[Reading]) -> bool:
     ids = [scan.id for scan in scans]
     names = {name for scan in scans for name in (scan.subject, scan.pseudonym)}
     return any(model.has_seen(name, ids) for name in names)
+
+
+def _one_blas_thread() -> AbstractContextManager[object]:
+    """Between the batches of a study, its other threads would spin and double the CPU time."""
+    from rascan.core.threads import blas_threads_for
+
+    return blas_threads_for()
 
 
 def _changes_between(pairs: Sequence[Pair]) -> Changes:
