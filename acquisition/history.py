@@ -109,7 +109,6 @@ class Visit:
     set_as_baseline: bool
     scans: tuple[Scan, ...]
     grades: Mapping[str, int]
-    graders: Mapping[str, str | None]
     grading: Mapping[str, Grading]
     regraded: frozenset[str]
     """The joints whose grade was changed after the visit's results could be seen."""

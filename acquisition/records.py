@@ -2,9 +2,9 @@
 
 import secrets
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import date, datetime
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -246,9 +246,10 @@ class Scan(Labelled):
     right_finger: bool | None = None
     """What somebody has said, when asked whether it is of the joint that it is filed under."""
 
-    def __post_init__(self) -> None:
-        if self.hidden:
-            object.__setattr__(self, "fellows", ())
+    if not TYPE_CHECKING:
+        # A frozen dataclass sets its fields one by one, which is a tenth of reading an archive.
+        def __init__(self, **given):
+            object.__setattr__(self, "__dict__", _SCAN_DEFAULTS | given)
 
     @property
     def is_in_doubt(self) -> bool:
@@ -271,15 +272,18 @@ class Scan(Labelled):
 
     def to_json(self) -> dict[str, Any]:
         result = self.result
-        fields = {"id": self.id, **vars(self), "ok": result.ok, **vars(result)}
-        fields |= {"features": result.features or None, "length_unit": self.length_unit}
-        fields |= {"calibrated": result.basis.calibration is not None, **vars(result.basis)}
-        fields |= vars(self.exposure) | vars(self.setup)
+        listed = {"id": self.id, **vars(self), "ok": result.ok, **vars(result)}
+        listed |= {"features": result.features or None, "length_unit": self.length_unit}
+        listed |= {"calibrated": result.basis.calibration is not None, **vars(result.basis)}
+        listed |= vars(self.exposure) | vars(self.setup)
         doubt = self.doubt
-        fields |= {"doubt": doubt and str(doubt), "resembles": doubt and doubt.resembles}
+        listed |= {"doubt": doubt and str(doubt), "resembles": doubt and doubt.resembles}
         for name in _NOT_LISTED:
-            del fields[name]
-        return fields
+            del listed[name]
+        return listed
+
+
+_SCAN_DEFAULTS = {each.name: each.default for each in fields(Scan)}
 
 
 def repeat_groups(scans: Iterable[Scan]) -> list[list[dict[str, float]]]:

@@ -22,7 +22,7 @@ from rascan.core.errors import NotFoundError
 from rascan.core.joint import Joint
 
 _PAGE_ROWS = 200
-_KEPT_VISITS, _KEPT_SUBJECTS = 64, 512
+_KEPT_VISITS, _KEPT_SUBJECTS = 64, 2048
 
 _VISITS = """
     visits JOIN subjects AS alias ON alias.id = visits.subject
@@ -53,7 +53,7 @@ class Catalogue:
         self._home, self._ledger, self._rows = home, ledger, ledger.rows
         # A seal changes with any entry behind it, so what is kept here never goes stale.
         self._visits = LRUCache[tuple[object, ...], Visit](_KEPT_VISITS)
-        self._subjects = LRUCache[tuple[str, int], Subject](_KEPT_SUBJECTS)
+        self._subjects = LRUCache[str, tuple[int, Subject]](_KEPT_SUBJECTS)
 
     def scan(self, scan_id: str) -> Scan:
         if scan := self.find_scan(scan_id):
@@ -255,14 +255,14 @@ class Catalogue:
         return self._rows(query, list(conditions.values()))
 
     def _scans(self, condition: str, *parameters: object) -> list[Scan]:
-        query = f"SELECT scans.id AS scan, {_SEALS} FROM {_SCANS} AND {condition}"
+        query = f"SELECT id, visit FROM scans WHERE {condition} ORDER BY stored_s, id"
         with self._ledger.reading():
-            rows = self._rows(f"{query} ORDER BY stored_s, scans.id", parameters)
-            visits = {row["visit"]: row for row in rows}
-            as_seen = self._sight()
-            by_id = {visit: as_seen(self._visit(row)).by_id for visit, row in visits.items()}
+            rows = self._rows(query, parameters)
+            ids = json.dumps(list({str(visit_id) for _, visit_id in rows}))
+            visits = self._visits_where("visits.id IN (SELECT value FROM json_each(?))", ids)
+            by_id = {visit.id: visit.by_id for visit in visits}
             try:
-                return [by_id[row["visit"]][row["scan"]] for row in rows]
+                return [by_id[visit][scan] for scan, visit in rows if visit in by_id]
             except KeyError as error:
                 raise index.DamagedLineError from error
 
@@ -289,15 +289,17 @@ class Catalogue:
         return visit
 
     def _subject(self, row: sqlite3.Row) -> Subject:
-        key = (row["id"], row["seal"])
-        if (subject := self._subjects.get(key)) is None:
-            visits = self._rows(index.VISITS_OF_PERSON, (row["id"],))
-            entries = self._sealed(index.LINES_OF_PERSON, *key, visits)
+        person, seal = row["id"], row["seal"]
+        kept_seal, subject = self._subjects.get(person, (None, None))
+        if subject is None or kept_seal != seal:
+            visits = self._rows(index.VISITS_OF_PERSON, (person,))
+            entries = self._sealed(index.LINES_OF_PERSON, person, seal, visits)
             last = max(
                 (date.fromisoformat(v["date"]) for v in visits if not v["is_empty"]), default=None
             )
             ids = sorted({entry.about for entry in entries})
-            subject = self._subjects[key] = fold_subject(ids, entries, last)
+            subject = fold_subject(ids, entries, last)
+            self._subjects[person] = seal, subject
         return subject
 
     def _sealed(

@@ -11,7 +11,7 @@ from datetime import date, datetime
 from functools import cache
 from typing import Annotated, Any, Literal
 
-from pydantic import AwareDatetime, Field, JsonValue, TypeAdapter, ValidationError
+from pydantic import AwareDatetime, ConfigDict, Field, JsonValue, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from rascan.acquisition.author import Via
@@ -282,4 +282,6 @@ def parse_entry(text: str | bytes) -> Entry:
 
 @cache
 def _adapter() -> TypeAdapter[Entry]:
-    return TypeAdapter(Annotated[Entry, Field(discriminator="kind")])
+    # Left to itself, pydantic keeps thousands of the ids that it has read, and is no faster for it.
+    keys_only = ConfigDict(cache_strings="keys")
+    return TypeAdapter(Annotated[Entry, Field(discriminator="kind")], config=keys_only)

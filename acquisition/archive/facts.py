@@ -1,7 +1,7 @@
 """What a set of entries says. Nothing here depends on the order in which they arrived."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -15,6 +15,7 @@ _NEVER_IN_CONFLICT = {
     "is_skipped",
     "doubt",
     "placements",
+    "grade",
     "grader",
     "retakes",
     "same_as",
@@ -72,8 +73,13 @@ class Facts:
             return list(self.entries) if fact in self.values else []
         return self._standing.get(fact, [])
 
-    def conflicts(self) -> Iterator[tuple[str, tuple[Claim, ...]]]:
+    def conflicts(self) -> list[tuple[str, tuple[Claim, ...]]]:
         """Each fact that was corrected in two ways, with the rival values."""
-        for fact in sorted(self._standing.keys() - _NEVER_IN_CONFLICT - {"grade"}):
-            if rivals := claims(self._standing[fact], fact):
-                yield fact, rivals
+        if len(self.entries) == 1:
+            return []
+        stated_twice = (fact for fact, kept in self._standing.items() if len(kept) > 1)
+        return [
+            (fact, rivals)
+            for fact in sorted(stated_twice)
+            if fact not in _NEVER_IN_CONFLICT and (rivals := claims(self._standing[fact], fact))
+        ]

@@ -1,9 +1,10 @@
 """Subjects, visits and scans as their entries leave them. Pure functions of a set of entries."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 from rascan.acquisition.archive.entries import Entry, JointEntry, ScanEntry, VisitEntry, facts_of
@@ -16,6 +17,8 @@ _VISIT_NEEDS = frozenset(("subject", "name", "date", "began_s"))
 
 NOBODY = Subject("", (), "", "", "", False, None, {}, ())
 """Stands in where only a visit's own facts matter."""
+
+_shared_grading = lru_cache(Grading)
 
 
 def visit_of_scan(facts: Facts) -> str | None:
@@ -68,19 +71,21 @@ def fold_visit(
         for fact, rivals in own.conflicts()
         if fact != "subject" or any(claim.value not in subject.ids for claim in rivals)
     ]
-    grades, graders, given = {}, {}, _grade_entries(joints, scans)
+    of_joints = {joint: Facts(each) for joint, each in joints.items()}
+    grades, graders, grading = {}, {}, {}
     regraded = frozenset(
         [joint for joint in joints if any("after_results" in e.facts for e in joints[joint])]
         # Void ones too, since a retake takes the grade along.
         + [facts.values["joint"] for facts in scans.values() if "after_results" in facts.values]
     )
-    for joint, stating in sorted(given.items()):
+    for joint, stating in sorted(_grade_entries(joints, scans).items()):
         kept = standing(stating)
-        if kept and (grade := facts_of(kept[-1])["grade"]) is not None:
-            grades[joint], graders[joint] = grade, grader_of(kept[-1])
+        grading[joint] = _grading(stating, kept, of_joints.get(joint))
+        grade, grader = _last_word(kept, "grade")
+        if grade is not None:
+            grades[joint], graders[joint] = grade, grader
         if len(kept) > 1 and (rivals := claims(kept, "grade")):
             conflicts.append(Conflict(subject.name, name, joint, None, "grade", rivals))
-    of_joints = {joint: Facts(each) for joint, each in joints.items()}
     named = [conflict for conflict in subject.conflicts if not conflict.is_clinical]
     placements = values.get("placements", 1)
     statuses, numbers = _statuses(scans, placements)
@@ -98,11 +103,10 @@ def fold_visit(
     for scan_id, facts in scans.items():
         of_scan, taking = facts.values, facts.values["taking"]
         joint, status = of_scan["joint"], statuses[scan_id]
-        disputed = [
-            Conflict(subject.name, name, joint, scan_id, *each)
-            for each in (facts.conflicts() if len(facts.entries) > 1 and status != "void" else ())
-        ]
-        conflicts += disputed
+        disputed = [conflict.fact for conflict in shared if conflict.joint in (None, joint)]
+        for fact, rivals in facts.conflicts() if status != "void" else ():
+            conflicts.append(Conflict(subject.name, name, joint, scan_id, fact, rivals))
+            disputed.append(fact)
         if (site := taking.setup.station) == UNNAMED_STATION:
             site = facts.standing("taking")[0].station
         folded.append(
@@ -130,7 +134,7 @@ def fold_visit(
                 visit_id=own.entries[0].about,
                 taken_on=taking.date,
                 retakes=of_scan.get("retakes"),
-                conflicts=tuple(c.fact for c in (*shared, *disputed) if c.joint in (None, joint)),
+                conflicts=tuple(disputed),
                 rank_s=of_scan["rank_s"],
                 other_checksums=_checksums(facts) if len(facts.entries) > 1 else (),
                 site=site,
@@ -154,8 +158,7 @@ def fold_visit(
         set_as_baseline=values.get("is_baseline", False),
         scans=tuple(_with_fellows(folded) if placements > 1 else folded),
         grades=grades,
-        graders=graders,
-        grading={joint: _grading(given[joint], of_joints.get(joint)) for joint in sorted(given)},
+        grading=grading,
         regraded=regraded,
         skipped={
             joint: facts.standing("is_skipped")[-1].reason
@@ -170,16 +173,20 @@ def fold_visit(
     )
 
 
-def _grading(given: Sequence[Entry], of_joint: Facts | None) -> Grading:
-    firsts = standing([entry for entry in given if "settles" not in entry.facts])
-    seconds = of_joint.standing("second_grade") if of_joint else []
-    return Grading(
-        first=facts_of(firsts[-1])["grade"] if firsts else None,
-        first_by=grader_of(firsts[-1]) if firsts else None,
-        second=facts_of(seconds[-1])["second_grade"] if seconds else None,
-        second_by=grader_of(seconds[-1]) if seconds else None,
-        is_settled=any("settles" in entry.facts for entry in standing(given)),
+def _grading(given: list[Entry], kept: list[Entry], of_joint: Facts | None) -> Grading:
+    """From the entries that grade one joint, of which `kept` are those that stand."""
+    by_graders = [entry for entry in given if "settles" not in entry.facts]
+    has_settling = len(by_graders) < len(given)
+    return _shared_grading(
+        *_last_word(standing(by_graders) if has_settling else kept, "grade"),
+        *_last_word(of_joint.standing("second_grade") if of_joint else [], "second_grade"),
+        has_settling and any("settles" in entry.facts for entry in kept),
     )
+
+
+def _last_word(entries: Sequence[Entry], fact: str) -> tuple[int | None, str | None]:
+    """The grade that the last of the entries gives, and its grader."""
+    return (facts_of(entries[-1])[fact], grader_of(entries[-1])) if entries else (None, None)
 
 
 def grader_of(entry: Entry) -> str | None:
@@ -220,7 +227,8 @@ def _sorted_out(
 ) -> tuple[Facts, dict[str, Facts], dict[str, list[Entry]], dict[str, Facts]]:
     """A visit's own facts, its clinical fields', the entries about each joint, and each scan's."""
     own: list[Entry] = []
-    joints, scans = defaultdict[str, list[Entry]](list), defaultdict[str, list[Entry]](list)
+    joints: dict[str, list[Entry]] = defaultdict(list)
+    scans: dict[str, list[Entry]] = defaultdict(list)
     for entry in in_order(entries):
         if type(entry) is ScanEntry:
             scans[entry.about].append(entry)
@@ -237,12 +245,12 @@ def _sorted_out(
 def _grade_entries(
     joints: Mapping[str, list[Entry]], scans: Mapping[str, Facts]
 ) -> dict[str, list[Entry]]:
-    found = defaultdict[str, list[Entry]](list)
+    found: dict[str, list[Entry]] = defaultdict(list)
     for joint, entries in joints.items():
         found[joint] += (entry for entry in entries if "grade" in entry.facts)
     for facts in scans.values():
         if "grade" in facts.values and not facts.values.get("is_void"):
-            found[facts.values["joint"]] += (e for e in facts.entries if "grade" in e.facts)
+            found[facts.values["joint"]] += [e for e in facts.entries if "grade" in e.facts]
     return found
 
 
@@ -251,7 +259,8 @@ def _statuses(
 ) -> tuple[dict[str, Status], dict[str, int]]:
     """Each scan's status, and the number of each that is one of the planned placements."""
     statuses: dict[str, Status] = {}
-    numbers, good = {}, Counter[str]()
+    numbers: dict[str, int] = {}
+    good: dict[str, int] = {}
     for scan_id in sorted(scans, key=lambda each: scans[each].values["rank_s"]):
         values = scans[scan_id].values
         if values.get("is_void"):
@@ -259,7 +268,7 @@ def _statuses(
         elif not values["result"].ok:
             statuses[scan_id] = "refused"
         else:
-            good[values["joint"]] = number = good[values["joint"]] + 1
+            good[values["joint"]] = number = good.get(values["joint"], 0) + 1
             statuses[scan_id] = "accepted" if number == 1 else "repeat"
             if number <= placements:
                 numbers[scan_id] = number

@@ -113,6 +113,7 @@ def _hidden(scan: Scan, why: str) -> Scan:
         setup=scan.setup.but(camera_settings={}),
         checksum="",
         other_checksums=(),
+        fellows=(),
         hidden=True,
         hidden_because=why,
     )

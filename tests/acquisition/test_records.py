@@ -1,13 +1,20 @@
 """Identity, whole acts, and amendments that change only what they name."""
 
+import gc
 import json
 import stat
+import weakref
+from dataclasses import FrozenInstanceError
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
+from rascan import classify
 from rascan.acquisition.archive.amendments import ClashError
+from rascan.acquisition.followup import pairs
+from rascan.acquisition.followup.comparison import compare_all
 from rascan.acquisition.followup.course import course
 from rascan.acquisition.followup.trail import trail
 from rascan.acquisition.schedule import offered_visit
@@ -255,3 +262,33 @@ def test_no_subject_is_renamed_onto_one_who_is_enrolled_but_not_yet_scanned(arch
     archive.note_subject("P2", "Comes next week.")
     with pytest.raises(InputError, match="P2 already"):
         amended(archive, quick_scan(archive), pseudonym="P2")
+
+
+def test_a_scan_is_kept_once_for_the_station_and_the_view(archive):
+    scan_id = quick_scan(archive)
+    assert archive.view.scan(scan_id) is archive.catalogue.scan(scan_id)
+    with pytest.raises(FrozenInstanceError):
+        archive.view.scan(scan_id).grade = 3
+
+
+def test_a_subject_is_not_kept_as_they_were_before_their_last_scan(archive):
+    quick_scan(archive, date=LONG_AGO)
+    earlier = weakref.ref(archive.view.subject("P1"))
+    quick_scan(archive, visit="week 28")
+    assert archive.view.subject("P1").last_visit == TODAY
+    gc.collect()
+    assert earlier() is None
+
+
+def test_many_pairs_are_judged_on_one_blas_thread(archive, monkeypatch):
+    pair = [archive.view.scan(quick_scan(archive, visit=name)) for name in "ab"]
+    threads = set()
+
+    def judge_all(*arguments):
+        threads.update(p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas")
+        return classify.judge_all(*arguments)
+
+    monkeypatch.setattr(pairs, "judge_all", judge_all)
+    with threadpool_limits(2):
+        assert all(each.verdict for each in compare_all([tuple(pair)] * 100))
+    assert threads == {1}
