@@ -18,22 +18,24 @@ def plain(value: Any) -> Any:
         return value
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
-    if isinstance(value, str | int):
+    if isinstance(value, (str, int)):
         return value
+    if isinstance(value, date):
+        return value.isoformat()
     if hasattr(value, "to_json"):
         return plain(value.to_json())
+    if isinstance(value, (list, tuple)):
+        return [plain(item) for item in value]
     if isinstance(value, Mapping):
         return {
             str(key): item if type(item) in _AS_THEY_ARE else plain(item)
             for key, item in value.items()
         }
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
     if dataclasses.is_dataclass(value):
         return {f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
     if hasattr(value, "tolist"):
         return plain(value.tolist())
-    return value.isoformat() if isinstance(value, date) else str(value)
+    return str(value)
 
 
 def number_of(count: int, noun: str) -> str:
