@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
+from functools import partial
+from importlib import import_module
 from itertools import islice
 from typing import TypeVar
 
@@ -45,18 +47,25 @@ def run_all(
     It is for model fitting, and runs in processes. Only `heavy` work is worth the second they take
     to start.
     """
-    from joblib import Parallel, cpu_count, delayed, parallel_config
-
     from rascan.core.threads import blas_threads_for
 
-    processes = max(min(cpu_count(), len(tasks), _MOST_PROCESSES), 1) if heavy else 1
     answers: list[Answer] = []
     progress(0, len(tasks))
-    with blas_threads_for(), parallel_config("loky", inner_max_num_threads=1):
-        for answer in Parallel(processes, return_as="generator")(delayed(t)() for t in tasks):
+    with blas_threads_for():
+        for answer in _started(tasks, len(tasks) if heavy else 1):
             answers.append(answer)
             progress(len(answers), len(tasks))
     return answers
+
+
+@contextmanager
+def starting_workers(module: str) -> Iterator[None]:
+    """A block during which the processes of a later `run_all` start, and import this module."""
+    ready = _started([partial(_load, module)] * _MOST_PROCESSES, _MOST_PROCESSES)
+    try:
+        yield
+    finally:
+        list(ready)
 
 
 @contextmanager
@@ -70,3 +79,22 @@ def without_cycle_collection() -> Iterator[None]:
         yield
     finally:
         gc.enable()
+
+
+def _started(tasks: Sequence[Callable[[], Answer]], most_processes: int) -> Iterator[Answer]:
+    """The answers to come. The processes stay for the next call; a single one is the caller's."""
+    from joblib import Parallel, cpu_count, delayed, parallel_config
+
+    processes = max(min(cpu_count(), most_processes, _MOST_PROCESSES), 1)
+    with parallel_config("loky", inner_max_num_threads=1):
+        run = Parallel(processes, return_as="generator")
+        answers: Iterator[Answer] = run(delayed(task)() for task in tasks)
+    return answers
+
+
+def _load(module: str) -> None:
+    with without_cycle_collection():
+        import_module(module)
+    # Once it has freed so large a block, glibc keeps smaller ones for reuse. Otherwise a fit of
+    # some hundred rows spends a seventh of its time on handing memory back and fetching it again.
+    bytes(2**23)

@@ -55,8 +55,9 @@ def sensitivity(ill: NDArray[np.bool_], scores: Floats) -> float:
     positive, negative = scores[ill], np.sort(scores[~ill])
     false_alarms = round((1 - SPECIFICITY) * len(negative), 9)
     cut = negative[-1 - int(false_alarms)]
-    share_of_ties = (false_alarms - np.sum(negative > cut)) / np.sum(negative == cut)
-    return float(np.mean(positive > cut) + share_of_ties * np.mean(positive == cut))
+    count = np.count_nonzero
+    share_of_ties = (false_alarms - count(negative > cut)) / count(negative == cut)
+    return float(count(positive > cut) + share_of_ties * count(positive == cut)) / len(positive)
 
 
 def influence_on_gain(scores: Floats, sample: Sample) -> Floats:

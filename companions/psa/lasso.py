@@ -6,52 +6,49 @@ from scipy.linalg.lapack import dposv
 from rascan.core.frame import Floats
 
 
-def minimise_quadratic(hessian: Floats, pull: Floats, penalty: Floats, start: Floats) -> Floats:
-    """Minimise `w'Hw / 2 - pull'w + penalty'|w|` for a positive definite H.
+def minimise_quadratic(hessian: Floats, gradient: Floats, penalty: Floats, start: Floats) -> Floats:
+    """Minimise `penalty'|w|` plus the quadratic that has this gradient at `start`.
 
-    With the signs of the weights fixed this is a linear system. Signs are guessed, and corrected
-    only in ways that lower the objective, so no guess comes back. Unlike coordinate descent, this
-    takes no longer on collinear columns, and a good `start` often needs one solve.
+    The Hessian must be positive definite. With the signs of the weights fixed this is a linear
+    system. Signs are guessed, and corrected only in ways that lower the objective. Unlike
+    coordinate descent, this takes no longer on collinear columns, and a good `start` often needs
+    one solve.
     """
-
-    def objective(weights: Floats) -> float:
-        return float(weights @ (hessian @ weights / 2 - pull) + penalty @ np.abs(weights))
-
     # These arrays are short, so the time goes by the number of NumPy calls.
     weights, signs, limit = start, np.sign(start), penalty * (1 + 1e-9)
-    before = None
+    pull, force = hessian.dot(start) - gradient, -gradient
+    settled: set[bytes] = set()
     for _ in range(50 + 10 * len(start)):
-        force = pull - hessian @ weights
-        entering = ((np.abs(force) > limit) > (signs != 0)).nonzero()[0]
-        if before is not None and not len(entering):
+        entering = ((np.abs(force) > limit) > signs.astype(bool)).nonzero()[0]
+        if len(entering):
+            signs[entering] = np.sign(force[entering])
+        elif settled:
             break
-        signs[entering] = np.sign(force[entering])
-        settled, before = before is not None, weights
-        while True:
-            target = np.zeros(len(start))
-            if len(active := signs.nonzero()[0]):
-                block = hessian.take(active, 0).take(active, 1)
-                right = (pull - penalty * signs)[active]
-                _, target[active], failed = dposv(block.T, right, lower=True, overwrite_a=True)
-                if failed:
-                    raise np.linalg.LinAlgError("The Hessian is not positive definite.")
-            flipped = (target * signs < 0).nonzero()[0]
-            if not len(flipped):
-                weights = target
-                break
-            if len(mistaken := flipped[weights[flipped] == 0]):
-                signs[mistaken] = 0
-                continue
-            clipped = target.copy()
-            clipped[flipped] = 0
-            if objective(clipped) < objective(weights):
-                weights = clipped
-            else:  # go as far as the first weight that reaches zero
-                shares = weights[flipped] / (weights[flipped] - target[flipped])
-                weights = weights + shares.min() * (target - weights)
-                weights[flipped[shares.argmin()]] = 0.0
-            signs = np.sign(weights)
-        if settled and objective(weights) >= objective(before):
+        weights = _descend(hessian, pull, penalty, weights, signs)
+        if (pattern := signs.tobytes()) in settled:
             break  # only rounding made those weights look worth adding
-        signs = np.sign(weights)
+        settled.add(pattern)
+        force = pull - hessian.dot(weights)
     return weights
+
+
+def _descend(
+    hessian: Floats, pull: Floats, penalty: Floats, weights: Floats, signs: Floats
+) -> Floats:
+    """The minimum with these signs, of which it clears those that the weights will not keep."""
+    while True:
+        target, push = np.zeros(len(signs)), penalty * signs
+        if len(active := signs.nonzero()[0]):
+            block = hessian.take(active, 0).take(active, 1)
+            _, target[active], failed = dposv(block.T, (pull - push)[active], True, True)
+            if failed:
+                raise np.linalg.LinAlgError("The Hessian is not positive definite.")
+        if not len(flipped := (target * push < 0).nonzero()[0]):
+            return target
+        before = weights[flipped]
+        if not len(dropped := flipped[before == 0]):  # go as far as the first that reaches zero
+            shares = before / (before - target[flipped])
+            first = shares.argmin()
+            weights, dropped = weights + shares[first] * (target - weights), flipped[first]
+            weights[dropped] = 0.0
+        signs[dropped] = 0

@@ -18,16 +18,13 @@ class Method(StrEnum):
     SVR = "svr"
     DIAGNOSIS_SVM = "diagnosis_svm"
 
-    def target(self, sample: Sample) -> Floats:
-        return sample.diagnosis if self is Method.DIAGNOSIS_SVM else sample.rating
-
-    def loss(self, sample: Sample, delta: float, rough: bool = False) -> Loss:
-        """This method's loss of the sample's scores; if `rough`, six digits of it will do."""
+    def loss(self, sample: Sample, delta: float) -> Loss:
+        """This method's loss of the sample's scores."""
         centred = sample.rating - sample.rating.mean()
         match self:
             case Method.RANKING_SVM:
                 is_small = len(centred) <= MAX_MATRIX_ROWS
-                return (PairMatrix if rough and is_small else Pairs)(sample.rating, delta)
+                return (PairMatrix if is_small else Pairs)(sample.rating, delta)
             case Method.REGRESSION:
                 low, high = centred, centred
             case Method.SVR:  # a tube delta wide forgives what the Ranking SVM ignores
@@ -38,7 +35,7 @@ class Method(StrEnum):
         return partial(_IntervalLoss.at, low, high)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class _IntervalLoss:
     """The sum of squared distances from each score to the interval in which it should lie."""
 
@@ -48,8 +45,8 @@ class _IntervalLoss:
     @classmethod
     def at(cls, low: Floats, high: Floats, scores: Floats) -> "_IntervalLoss":
         outside = scores - np.minimum(np.maximum(scores, low), high)
-        return cls(float(outside @ outside), 2 * outside)
+        return cls(float(outside.dot(outside)), 2 * outside)
 
     def hessian(self, columns: Floats) -> Floats:
         outside = columns.take(self.slope.nonzero()[0], axis=0)
-        return np.asarray(2 * (outside.T @ outside))
+        return np.asarray(2 * outside.T.dot(outside))

@@ -9,9 +9,9 @@ everything costs O(n log L) entries, however many pairs there are.
 """
 
 from dataclasses import dataclass
+from itertools import count, pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from rascan.core.errors import InputError
@@ -26,7 +26,11 @@ _CHUNK_VALUES = 2**21
 
 MAX_MATRIX_ROWS = 500
 
-Singles = NDArray[np.float32]
+_BAND_ROWS = 64
+"""The matrix of pairs is multiplied this many rows at a time."""
+
+_STRETCH = 32
+"""Running sums are first taken within stretches of this many rows."""
 
 
 class NoPairsError(InputError):
@@ -76,7 +80,9 @@ class Pairs:
         falling = -scores[order]
         n_close = falling.searchsorted(falling + margin)[rank]
         keys = np.sort(self._lower_key + rank[self._lower])
-        stop = keys.searchsorted(self._upper_key + n_close[self.upper])
+        sought = self._upper_key + n_close[self.upper]
+        rising, stop = sought.argsort(), np.empty_like(sought)
+        stop[rising] = keys.searchsorted(sought[rising])  # three times as fast in order
         return order[keys & ((1 << self._rank_bits) - 1)], stop
 
     def concordance(self, scores: Floats) -> float:
@@ -88,6 +94,7 @@ class Pairs:
     def __call__(self, scores: Floats) -> "PairLoss":
         """The sum over pairs of `max(0, 1 - (s_i - s_j))^2`, and its derivatives."""
         n_patients, upper, start = len(scores), self.upper, self.start
+        scores = np.asarray(scores, float)
         lower, stop = self.runs(scores, 1.0)
         running = np.zeros(len(lower) + 1)
         scores[lower].cumsum(out=running[1:])
@@ -130,67 +137,76 @@ class PairLoss:
         filled = self.stop > self.start
         ends = np.column_stack([self.start[filled], self.stop[filled]]).ravel()
         first_run = np.append(0, np.bincount(self.upper[filled], minlength=n_patients).cumsum())
-        signs = np.ones(len(ends))
+        signs = np.ones(len(ends), columns.dtype)
         signs[::2] = -1
         add_runs = csr_array((signs, ends, 2 * first_run), (n_patients, len(self.lower) + 1))
         half = np.empty((n_columns, n_columns))
         width = max(_CHUNK_VALUES // len(self.lower), 2)
         for first in range(0, n_columns, width):
             chunk = np.ascontiguousarray(columns[:, first : first + width])
-            weighted = self.partners[:, None] * chunk
+            weighted = self.partners[:, None].astype(chunk.dtype) * chunk
             weighted -= 2 * (add_runs @ _running_sums(chunk, self.lower))
             half[first : first + width] = weighted.T @ columns
         return half + half.T
 
 
 class PairMatrix:
-    """The same loss from a matrix of all pairs in single precision, for rough fits of few patients.
+    """The same loss from a matrix of all pairs, in the precision of the scores.
 
     Up to `MAX_MATRIX_ROWS`, a few passes over the matrix take less time than sorting.
     """
 
     def __init__(self, rating: Floats, delta: float) -> None:
-        cut = _cuts(rating, delta)
-        self.upper, self.lower = (
-            (cut >= rating.min()).nonzero()[0],
-            (rating <= cut.max()).nonzero()[0],
-        )
-        if not len(self.upper):
+        self.order = rating.argsort()[::-1].copy()
+        """The patients by falling rating. The matrix's rows are the first, its columns the last."""
+        falling = rating[self.order]
+        first_outranked = (-falling).searchsorted(-_cuts(falling, delta))
+        starts = first_outranked[first_outranked < len(rating)]
+        if not len(starts):
             raise NoPairsError(_why_no_pairs(np.unique(rating), delta))
-        self._is_pair = (rating[self.lower] <= cut[self.upper, None]).astype(np.float32)
-        self._ones = np.ones(len(rating), np.float32)
+        self._upper, self._lower = slice(len(starts)), slice(starts[0], None)
+        self._is_pair = falling[self._lower] <= _cuts(falling[self._upper], delta)[:, None]
+        self.bands = [
+            (slice(row, min(row + _BAND_ROWS, len(starts))), slice(start - len(rating), None))
+            for row, start in zip(count(0, _BAND_ROWS), starts[::_BAND_ROWS].tolist())
+        ]
+        """Blocks of the matrix that hold every pair. They leave out most of its empty half."""
 
     def __call__(self, scores: Floats) -> "_MatrixLoss":
-        single = scores.astype(np.float32)
-        shortfall = single[self.lower] - (single[self.upper, None] - 1)
-        shortfall *= self._is_pair
-        np.maximum(shortfall, 0, out=shortfall)
-        value = float(np.vdot(shortfall, shortfall))
-        return _MatrixLoss(
-            value, 2.0 * self.by_patient(shortfall, -1).astype(float), shortfall, self
-        )
+        upper, lower = self._upper, self._lower
+        ordered = scores[self.order]
+        needed, lower_scores = ordered[upper] - 1, ordered[lower]
+        close = lower_scores > needed[:, None]
+        close &= self._is_pair
+        inside = close.astype(scores.dtype)
+        partners, half_slope = np.zeros((2, len(scores)), scores.dtype)
+        ones = partners + 1
+        as_upper, as_lower = inside.dot(ones[lower]), ones[upper].dot(inside)
+        shortfall = inside.dot(lower_scores) - as_upper * needed
+        partners[lower], half_slope[lower] = as_lower, as_lower * lower_scores - needed.dot(inside)
+        partners[upper] += as_upper
+        half_slope[upper] -= shortfall
+        value = max(float(shortfall.dot(ones[upper]) + half_slope.dot(ordered)), 0.0)
+        slope = np.empty_like(scores)
+        slope[self.order] = 2 * half_slope
+        return _MatrixLoss(value, slope, partners, inside, self)
 
-    def by_patient(self, matrix: Singles, sign_as_upper: int) -> Singles:
-        """Each patient's sum over the pairs that they belong to."""
-        sums = np.zeros(len(self._ones), np.float32)
-        sums[self.lower] = self._ones[: len(self.upper)] @ matrix
-        sums[self.upper] += sign_as_upper * (matrix @ self._ones[: len(self.lower)])
-        return sums
 
-
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class _MatrixLoss:
     value: float
     slope: Floats
-    shortfall: Singles
+    partners: Floats
+    inside: Floats
     pairs: PairMatrix
 
     def hessian(self, columns: Floats) -> Floats:
-        inside, single = (self.shortfall > 0).astype(np.float32), columns.astype(np.float32)
-        weighted = self.pairs.by_patient(inside, 1)[:, None] * single
-        weighted[self.pairs.upper] -= 2 * (inside @ single.take(self.pairs.lower, axis=0))
-        half = weighted.T @ single
-        return np.add(half, half.T, dtype=float)
+        ordered = columns.take(self.pairs.order, axis=0)
+        weighted = self.partners[:, None] / 2 * ordered
+        for upper, lower in self.pairs.bands:
+            weighted[upper] -= self.inside[upper, lower] @ ordered[lower]
+        half = weighted.T.dot(ordered)
+        return np.asarray(2 * (half + half.T))
 
 
 def _cuts(rating: Floats, delta: float) -> Floats:
@@ -200,13 +216,17 @@ def _cuts(rating: Floats, delta: float) -> Floats:
 
 def _running_sums(values: Floats, rows: Rows) -> Floats:
     """The cumulative sums of `values[rows]`, after a row of zeros."""
-    sums = values.take(np.append(0, rows), axis=0)
-    sums[0] = 0
-    # NumPy accumulates one column at a time; as complex numbers it takes two at once.
-    even = values.shape[1] & ~1
-    for part in (sums[:, :even].view(complex), sums[:, even:]):
-        part.cumsum(axis=0, out=part)
-    return sums
+    padded = np.zeros((len(rows) // _STRETCH + 1, _STRETCH), np.intp)
+    padded.ravel()[1 : len(rows) + 1] = rows
+    # `cumsum` adds one number at a time. This goes along all stretches and columns at once.
+    within = values.take(padded.T, axis=0)
+    within[0, 0] = 0
+    for before, sums in pairwise(within):
+        sums += before
+    earlier = np.zeros_like(within[-1])
+    within[-1, :-1].cumsum(axis=0, out=earlier[1:])
+    whole: Floats = np.add(within.swapaxes(0, 1), earlier[:, None], order="C")
+    return whole.reshape(padded.size, -1)[: len(rows) + 1]
 
 
 def _why_no_pairs(values: Floats, delta: float) -> str:

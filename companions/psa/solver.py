@@ -1,21 +1,22 @@
 """Proximal Newton's method for a piecewise quadratic loss of linear scores plus an L1 penalty."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Protocol
 
 import numpy as np
 
 from rascan.companions.psa.lasso import minimise_quadratic
-from rascan.core.folds import Rows
 from rascan.core.frame import Floats
 
-_DAMPINGS = (1e-14, 1e-11, 1e-8, 1e-5)
-"""Collinear columns make the Hessian singular. It gets the least of these that mends that."""
+_DAMPINGS = (5e1, 5e4, 5e7, 5e10)
+"""Collinear columns make the Hessian singular. It gets the least of these multiples of its
+rounding error that mends that."""
 
 _FEWEST_CANDIDATES = 128
 _NEARLY = 0.85
 """A weight that is pulled by this share of its penalty may enter once the others have moved."""
+_UNCHECKED_TRIES = 3
+"""The Newton steps that a guess gets, before the solver takes the careful way."""
 _PATIENCE = 25
 _LOOSEST = 0.01
 """The widest tolerance that will do without a good guess."""
@@ -46,27 +47,30 @@ class Solver:
 
     def __init__(self, columns: Floats, loss: Loss) -> None:
         self._columns, self._loss = columns, loss
+        self._rounding = float(np.finfo(columns.dtype).eps)
         self.n_steps = 0
         self.start_at(np.zeros(columns.shape[1]))
 
     def start_at(self, weights: Floats) -> None:
-        self.weights, self._at = weights, self._loss(self._columns @ weights)
-        self.gradient = self._at.slope @ self._columns
+        self._settle(weights, self._loss_at(weights))
 
     def corrected(self, guess: Floats, penalty: Floats, tolerance: float, max_steps: int) -> Floats:
         """The minimum near a guess. A good one needs one Newton step, which goes unchecked."""
-        self.start_at(guess)
-        target, promised, complete = self._newton_step(penalty)
-        step = target - guess
-        is_short = step @ step <= _TRUSTED_STEP**2 * (target @ target)
-        if complete and is_short and promised <= tolerance * self.objective(penalty):
-            return target
-        self._search_line(target, penalty, promised)
-        self.solve(penalty, min(tolerance, _LOOSEST), max_steps)
+        if guess is not self.weights:
+            self.start_at(guess)
+        for _ in range(_UNCHECKED_TRIES):
+            target, promised, complete = self._newton_step(penalty)
+            step = target - self.weights
+            is_short = step.dot(step) <= _TRUSTED_STEP**2 * target.dot(target)
+            if complete and is_short and promised <= tolerance * self.objective(penalty):
+                return target
+            self._search_line(target, penalty, promised)
+            tolerance = min(tolerance, _LOOSEST)
+        self.solve(penalty, tolerance, max_steps)
         return self.weights
 
     def objective(self, penalty: Floats) -> float:
-        return self._at.value + float(penalty @ np.abs(self.weights))
+        return self._at.value + float(penalty.dot(np.abs(self.weights)))
 
     def solve(self, penalty: Floats, tolerance: float, max_steps: int) -> bool:
         """Whether a step came to promise less than `tolerance` of the objective.
@@ -107,24 +111,27 @@ class Solver:
         if not (complete := len(working) <= room):
             working = np.argpartition(-excess, room)[:room]
         target = np.zeros(len(self.weights))
-        if len(working):
-            everything = complete and len(working) == len(target)
-            hessian = self._at.hessian(
-                self._columns if everything else self._columns.take(working, axis=1)
-            )
-            target[working] = self._damped_minimum(hessian, working, penalty[working])
-        promised = self.gradient @ (self.weights - target)
-        promised += penalty @ (np.abs(self.weights) - np.abs(target))
+        if not len(working):
+            return target, 0.0, True
+        everything = complete and len(working) == len(target)
+        hessian = self._at.hessian(self._columns if everything else self._columns.take(working, 1))
+        weights, gradient, penalty = self.weights[working], self.gradient[working], penalty[working]
+        target[working] = moved = self._damped_minimum(hessian, gradient, penalty, weights)
+        promised = gradient.dot(weights - moved) + penalty.dot(np.abs(weights) - np.abs(moved))
         return target, float(promised), complete
 
-    def _damped_minimum(self, hessian: Floats, working: Rows, penalty: Floats) -> Floats:
-        weights, diagonal = self.weights[working], np.einsum("ii->i", hessian)
-        size = diagonal.max() + len(self._columns)
+    def _damped_minimum(
+        self, hessian: Floats, gradient: Floats, penalty: Floats, weights: Floats
+    ) -> Floats:
+        hessian = np.ascontiguousarray(hessian, float)
+        diagonal = hessian.ravel()[:: len(hessian) + 1]
+        rounding = self._rounding * (diagonal[diagonal.argmax()] + len(self._columns))
         for damping in _DAMPINGS:
-            diagonal += damping * size
-            pull = hessian @ weights - self.gradient[working]
-            with suppress(np.linalg.LinAlgError):
-                return minimise_quadratic(hessian, pull, penalty, weights)
+            diagonal += damping * rounding
+            try:
+                return minimise_quadratic(hessian, gradient, penalty, weights)
+            except np.linalg.LinAlgError:
+                continue
         raise np.linalg.LinAlgError("The findings are too large or too small to compute with.")
 
     def _search_line(self, target: Floats, penalty: Floats, promised: float) -> bool:
@@ -137,8 +144,15 @@ class Solver:
         return False
 
     def _move(self, weights: Floats, penalty: Floats, ceiling: float) -> bool:
-        at = self._loss(self._columns @ weights)
-        if at.value + penalty @ np.abs(weights) > ceiling:
+        at = self._loss_at(weights)
+        if at.value + penalty.dot(np.abs(weights)) > ceiling:
             return False
-        self.weights, self._at, self.gradient = weights, at, at.slope @ self._columns
+        self._settle(weights, at)
         return True
+
+    def _loss_at(self, weights: Floats) -> LossAtScores:
+        return self._loss(self._columns.dot(weights.astype(self._columns.dtype)))
+
+    def _settle(self, weights: Floats, at: LossAtScores) -> None:
+        self.weights, self._at = weights, at
+        self.gradient = at.slope.astype(self._columns.dtype).dot(self._columns).astype(float)

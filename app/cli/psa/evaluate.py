@@ -1,5 +1,6 @@
 """`rascan psa evaluate`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from rascan.cli.options import common_options
 from rascan.cli.output import progress
 from rascan.cli.psa import shared
 from rascan.cli.tables import read_rows
+from rascan.core.parallel import starting_workers, without_cycle_collection
 
 
 @click.command(cls=AnalysisCommand)
@@ -40,15 +42,17 @@ def evaluate(
     Compares the Ranking SVM with L1 regression, L1 SVR, the raw rating and an SVM trained on the
     diagnosis, on held-out patients, and sweeps delta from 10% to 40% of the scale.
     """
-    from rascan.companions.psa import study as studies
-    from rascan.companions.psa.cohort import read_cohort
-    from rascan.reports import psa_text as text
-
     if len(rating) > 1:
         raise click.UsageError("Evaluate one --rating at a time, and --exclude the other.")
     outputs = Outputs([path], seed, report, figures)
-    request = shared.as_request(**options)
-    with progress("Reading"):
+    # A few runs need no workers; the default number always does.
+    workers = nullcontext() if runs else starting_workers("rascan.companions.psa.study")
+    with progress("Reading"), without_cycle_collection(), workers:
+        from rascan.companions.psa import study as studies
+        from rascan.companions.psa.cohort import read_cohort
+        from rascan.reports import psa_text as text
+
+        request = shared.as_request(**options)
         cohort = read_cohort(read_rows(path, sheet, where), rating[0], request)
     early = text.cautions(cohort.description)
     shared.say_each([*early, *text.left_out(cohort.description)])

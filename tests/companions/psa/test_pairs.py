@@ -9,17 +9,18 @@ from rascan.core.tables import read_table
 from tests.companions.psa.cases import differences, rated
 
 
+@pytest.mark.parametrize("kind", [Pairs, PairMatrix])
 @given(
     hundredths=st.lists(st.integers(0, 100), min_size=1, max_size=40),
     gap=st.sampled_from([0, 0.01, 0.15, 0.5]),
     seed=st.integers(0, 99),
 )
-def test_running_sums_agree_with_explicit_pairs(hundredths, gap, seed):
+def test_the_loss_agrees_with_explicit_pairs(kind, hundredths, gap, seed):
     rng, rating = np.random.default_rng(seed), np.array(hundredths) / 100
     each = differences(np.eye(len(rating)), rating, gap)
     if not len(each):
         with pytest.raises(NoPairsError):
-            Pairs(rating, gap)
+            kind(rating, gap)
         return
     scores = rng.integers(-4, 5, len(rating)) / 2  # ties, and leads of exactly the margin
     columns = rng.normal(size=(len(rating), 3))
@@ -27,7 +28,7 @@ def test_running_sums_agree_with_explicit_pairs(hundredths, gap, seed):
     inside = each[shortfall > 0] @ columns
 
     pairs = Pairs(rating, gap)
-    loss = pairs(scores)
+    loss = kind(rating, gap)(scores)
 
     assert pairs.count == len(each)
     assert loss.value == pytest.approx(shortfall @ shortfall)
@@ -65,12 +66,16 @@ def test_no_pair_of_generated_hundredths_is_lost_to_floating_point():
     assert Pairs(rating, 0.15).count == exact > (rating[:, None] - rating >= 0.15).sum()
 
 
+@pytest.mark.parametrize("kind", [Pairs, PairMatrix])
 @pytest.mark.parametrize("delta", [0, 15, 40])
-def test_the_matrix_of_pairs_gives_the_same_loss(delta):
-    values, rating = rated(80, 5)
-    exact, rough = (kind(rating, delta)(values[:, 0]) for kind in (Pairs, PairMatrix))
-    assert rough.value == pytest.approx(exact.value, rel=1e-5)
-    assert rough.slope == pytest.approx(exact.slope, abs=1e-3)
-    assert rough.hessian(values) == pytest.approx(exact.hessian(values), rel=1e-4, abs=0.01)
-    with pytest.raises(NoPairsError):
-        PairMatrix(rating, 200)
+def test_single_precision_gives_the_same_loss_for_more_patients_than_a_band(kind, delta):
+    values, rating = rated(200, 5)
+    each = differences(np.eye(200), rating, delta)
+    shortfall = np.maximum(0, 1 - each @ values[:, 0])
+    inside, single = each[shortfall > 0] @ values, values.astype(np.float32)
+
+    loss = kind(rating, delta)(single[:, 0])
+
+    assert loss.value == pytest.approx(shortfall @ shortfall, rel=1e-5)
+    assert loss.slope == pytest.approx(-2 * shortfall @ each, abs=1e-3)
+    assert loss.hessian(single) == pytest.approx(2 * inside.T @ inside, rel=1e-4, abs=0.05)

@@ -131,7 +131,8 @@ def test_sensitivity_lies_on_scikit_learns_roc_curve(healthy, decimals):
 
 @pytest.mark.parametrize("method", Method)
 def test_the_rough_path_stays_by_the_exact_one(training, method):
-    rough = PenaltyPath(training.columns, training.sample, method, 15, rough=True).descending()
+    single = training.columns.astype(np.float32)
+    rough = PenaltyPath(single, training.sample, method, 15).descending()
     exact = training.path(method, 15)
     for strength, solution in zip(STRENGTHS[:10], rough, strict=False):
         weights = exact.at(strength).weights
