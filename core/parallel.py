@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from itertools import islice
 from typing import TypeVar
@@ -88,13 +88,24 @@ def _started(tasks: Sequence[Callable[[], Answer]], most_processes: int) -> Iter
     processes = max(min(cpu_count(), most_processes, _MOST_PROCESSES), 1)
     with parallel_config("loky", inner_max_num_threads=1):
         run = Parallel(processes, return_as="generator")
-        answers: Iterator[Answer] = run(delayed(task)() for task in tasks)
+        answers: Iterator[Answer] = run(delayed(_answer)(task) for task in tasks)
     return answers
 
 
 def _load(module: str) -> None:
     with without_cycle_collection():
         import_module(module)
-    # Once it has freed so large a block, glibc keeps smaller ones for reuse. Otherwise a fit of
-    # some hundred rows spends a seventh of its time on handing memory back and fetching it again.
-    bytes(2**23)
+
+
+def _answer(task: Callable[[], Answer]) -> Answer:
+    _reuse_memory()
+    return task()
+
+
+@cache
+def _reuse_memory() -> None:
+    """Free one large block, after which glibc keeps smaller ones for reuse.
+
+    Otherwise fits of some hundred rows spend a seventh of their time on page faults.
+    """
+    bytes(2**22)
