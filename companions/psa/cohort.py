@@ -163,7 +163,8 @@ def read_cohort(
     direction = request.higher_is
     if diagnosis:
         _check_classes(truth, patients, diagnosis)
-        direction, remark = _direction(ratings, truth, request.higher_is, rating, diagnosis)
+        evident = evident_direction(ratings, truth, patients)
+        direction, remark = _direction(evident, request.higher_is, rating, diagnosis)
         notes += remark
 
     left_out = {**data.left_out, **unfit_findings(data, asked_for=bool(request.columns))}
@@ -213,9 +214,8 @@ def _check_classes(truth: Floats, patients: Rows, column: str) -> None:
 
 
 def _direction(
-    ratings: Floats, truth: Floats, stated: Direction | None, rating: str, diagnosis: str
+    evident: Direction | None, stated: Direction | None, rating: str, diagnosis: str
 ) -> tuple[Direction, list[str]]:
-    evident = evident_direction(ratings, truth)
     if stated and evident and stated != evident:
         return stated, [
             f"Higher {rating!r} was stated to be {stated}, but {diagnosis!r} suggests {evident}. "

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from rascan.core.errors import InputError
+from rascan.core.folds import Rows
 from rascan.core.frame import Floats
 from rascan.core.stats import auc_interval
 from rascan.core.tables import Table
@@ -65,8 +66,8 @@ def rating_scale(table: Table, column: str, stated: Scale | None, delta: float |
     return Scale(0.0, top)
 
 
-def evident_direction(rating: Floats, diagnosis: Floats) -> Direction | None:
+def evident_direction(rating: Floats, diagnosis: Floats, patients: Rows) -> Direction | None:
     """Which way the rating runs, if the diagnosis shows it beyond chance."""
     known = ~np.isnan(diagnosis)
-    auc = auc_interval(diagnosis[known] == 1, rating[known])
+    auc = auc_interval(diagnosis[known] == 1, rating[known], patients[known])
     return "worse" if auc.low > 0.5 else "healthier" if auc.high < 0.5 else None

@@ -12,6 +12,7 @@ from rascan.companions.psa.model import CategoryTerm, NumberTerm, Score
 from rascan.companions.psa.rating import evident_direction
 from rascan.companions.psa.sample import correlation
 from rascan.core.errors import InputError
+from rascan.core.folds import group_numbers
 from rascan.core.frame import Floats
 from rascan.core.stats import Estimate, auc_interval
 from rascan.core.tables import Table
@@ -95,9 +96,16 @@ def score_table(score: Score, table: Table) -> Scored:
 
 
 def check_scores(
-    scored: Scored, table: Table, diagnosis: str | None = None, positive: Sequence[str] = ()
+    scored: Scored,
+    table: Table,
+    diagnosis: str | None = None,
+    positive: Sequence[str] = (),
+    patients: Sequence[str] | None = None,
 ) -> Check:
-    """Against the rating if the table has it, and against the diagnosis if one is named."""
+    """Against the rating if the table has it, and against the diagnosis if one is named.
+
+    `patients` names each row's patient. Their visits count as one in the interval.
+    """
     has_score = ~np.isnan(scored.totals)
     rows, totals, rating = table.where(has_score), scored.totals[has_score], scored.score.rating
     agreement, auc, found = None, None, None
@@ -106,9 +114,12 @@ def check_scores(
             agreement = correlation(totals, np.asarray(rows.numbers(rating), float))
     if diagnosis:
         _, truth = read_outcome(rows, diagnosis, positive, notes=[])
-        direction = scored.score.higher_is or evident_direction(totals, truth)
+        # A row without a name is a patient of its own.
+        named = patients and [name or f"\n{row}" for row, name in enumerate(patients)]
+        groups = group_numbers(named, len(table))[has_score]
+        direction = scored.score.higher_is or evident_direction(totals, truth, groups)
         known, sign = ~np.isnan(truth), -1 if direction == "healthier" else 1
-        auc = auc_interval(truth[known] == 1, sign * totals[known])
+        auc = auc_interval(truth[known] == 1, sign * totals[known], groups[known])
         found = sensitivity(truth[known] == 1, sign * totals[known])
     return Check(agreement, auc, found)
 

@@ -60,7 +60,10 @@ def score(
         table = read_rows(path, sheet, where)
         labels = row_labels(table, scores[0], patient)
         all_scored = [score_table(each, table) for each in scores]
-        results = [(one, check_scores(one, table, diagnosis, positive)) for one in all_scored]
+        results = [
+            (one, check_scores(one, table, diagnosis, positive, labels.get("Patient")))
+            for one in all_scored
+        ]
     shared.say_each([*table.notes, *(m for r in results for m in text.score_cautions(*r))])
     if outputs.wants_report:
         from rascan.reports.psa import scores_report

@@ -138,3 +138,11 @@ def test_an_unknown_diagnosis_is_not_a_negative_one(tmp_path, ill, well, positiv
     table = read_table(written(tmp_path / "clinic.csv", CLINIC | {"psa": words}))
     truth = read_cohort(table, "rating", Request("psa", positive)).sample.diagnosis
     np.testing.assert_array_equal(truth, [np.nan, np.nan, *(CLINIC["psa"][2:] == "yes")])
+
+
+def test_repeated_visits_do_not_turn_chance_into_a_direction(read):
+    rating = np.tile(np.arange(10, 70), 2) - 4 * (ill := np.arange(120) < 60)
+    once = CLINIC | {"rating": rating, "psa": np.where(ill, "yes", "no")}
+    visits = {name: np.repeat(cells, 9) for name, cells in once.items()}
+    assert read(visits, diagnosis="psa", patient="Patient ID").higher_is == "worse"
+    assert read(visits, diagnosis="psa", patient="none").higher_is == "healthier"

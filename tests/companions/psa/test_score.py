@@ -11,7 +11,7 @@ from rascan.companions.psa import figures, training
 from rascan.companions.psa.cohort import Request, read_cohort
 from rascan.companions.psa.fitting import fit_score
 from rascan.companions.psa.model import load_model, save_model
-from rascan.companions.psa.scoring import score_table
+from rascan.companions.psa.scoring import check_scores, score_table
 from rascan.core.errors import InputError
 from rascan.core.tables import read_table
 from tests.companions.psa.cases import clinic, written
@@ -45,6 +45,17 @@ def test_points_recover_the_planted_rule_in_its_own_units(fitted):
     assert kind.points == pytest.approx({"guttate": 0, "plaque": 0, "pustular": 12}, abs=1.5)
     assert fitted.selected["kind"] == 1
     assert fitted.selected["age"] < 0.5
+
+
+def test_repeated_visits_do_not_narrow_the_interval_of_a_checked_score(fitted, table):
+    def width(visits, named=True):
+        rows = table({name: np.repeat(cells, visits) for name, cells in clinic(seed=1).items()})
+        patients = rows.text("Patient ID").tolist() if named else [""] * len(rows)
+        auc = check_scores(score_table(fitted.score, rows), rows, "psa", patients=patients).auc
+        return auc.high - auc.low
+
+    assert width(4) == pytest.approx(width(1), rel=0.02)
+    assert width(4, named=False) == pytest.approx(width(1) / 2, rel=0.02)
 
 
 def test_one_fold_is_in_memory_at_a_time(cohort, monkeypatch):
