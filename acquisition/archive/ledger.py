@@ -32,6 +32,8 @@ MEND = "`rascan verify --rebuild` mends this, and deletes nothing."
 _LOCK_WAIT_S = 30
 _LONG_CATCH_UP_BYTES = 2_000_000
 _PAGE_ROWS = 500
+_READING_CACHE_KIB, _WRITING_CACHE_KIB = 2000, 16_000
+"""Only a large act gains from a large cache, which would otherwise fill up over a daemon's day."""
 _DAMAGE_CODES = (
     sqlite3.SQLITE_CORRUPT,
     sqlite3.SQLITE_NOTADB,
@@ -184,7 +186,7 @@ class Ledger:
                 yield
                 return
             try:
-                with self._translating(), self._database:
+                with self._translating(), self._writing_cache(), self._database:
                     self._database.execute("BEGIN IMMEDIATE")
                     end_byte = self._catch_up()
                     self._last = before = self._last_line()
@@ -248,6 +250,14 @@ class Ledger:
                 ) from error
             end_byte = line_end_byte
         return end_byte
+
+    @contextmanager
+    def _writing_cache(self) -> Iterator[None]:
+        self._database.execute(f"PRAGMA cache_size = -{_WRITING_CACHE_KIB}")
+        try:
+            yield
+        finally:
+            self._database.execute(f"PRAGMA cache_size = -{_READING_CACHE_KIB}")
 
     @contextmanager
     def _translating(self) -> Iterator[None]:

@@ -17,6 +17,7 @@ from rascan.acquisition.archive.ledger import MEND, Ledger
 from rascan.acquisition.archive.models import id_of_released_model
 from rascan.acquisition.home import HOME_FORMAT, Home
 from rascan.core.errors import BusyError, InputError, StorageError
+from rascan.core.parallel import without_cycle_collection
 from rascan.core.progress import Progress, upkeep
 
 _ENTRIES_PER_ACT = 20_000
@@ -87,7 +88,7 @@ def _convert(
         yield from (from_json(copies[number]) for number in reversed(waiting))
 
     entries = converted(read, _surroundings(home))
-    with closing(Ledger(draft.catalogue, draft.journal)) as ledger:
+    with without_cycle_collection(), closing(Ledger(draft.catalogue, draft.journal)) as ledger:
         while batch := list(islice(entries, _ENTRIES_PER_ACT)):
             with ledger.writing():
                 for entry in batch:
