@@ -20,15 +20,15 @@ class Method(StrEnum):
 
     def loss(self, sample: Sample, delta: float) -> Loss:
         """This method's loss of the sample's scores."""
-        centred = sample.rating - sample.rating.mean()
+        rating = sample.rating
         match self:
             case Method.RANKING_SVM:
-                is_small = len(centred) <= MAX_MATRIX_ROWS
-                return (PairMatrix if is_small else Pairs)(sample.rating, delta)
+                return (PairMatrix if len(rating) <= MAX_MATRIX_ROWS else Pairs)(rating, delta)
             case Method.REGRESSION:
-                low, high = centred, centred
+                low = high = rating - rating.mean()
             case Method.SVR:  # a tube delta wide forgives what the Ranking SVM ignores
-                low, high = centred - delta / 2, centred + delta / 2
+                low = rating - (rating.mean() + delta / 2)
+                high = low + delta
             case Method.DIAGNOSIS_SVM:
                 low = np.where(sample.diagnosis == 1, 1.0, -np.inf)
                 high = np.where(sample.diagnosis == 0, -1.0, np.inf)

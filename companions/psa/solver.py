@@ -104,11 +104,11 @@ class Solver:
         Only weights that are nonzero, or pulled nearly as hard as their penalty, can move. Of the
         latter the most pulled come first, which keeps the Hessian small on wide tables.
         """
-        excess = np.abs(self.gradient) - _NEARLY * penalty
-        excess[in_use := self.weights.nonzero()[0]] = np.inf
-        working = (excess > 0).nonzero()[0]
-        room = max(2 * len(in_use), _FEWEST_CANDIDATES)
+        force, in_use = np.abs(self.gradient), self.weights.astype(bool)
+        working = ((force > _NEARLY * penalty) | in_use).nonzero()[0]
+        room = max(2 * int(np.count_nonzero(in_use)), _FEWEST_CANDIDATES)
         if not (complete := len(working) <= room):
+            excess = np.where(in_use, np.inf, force - _NEARLY * penalty)
             working = np.argpartition(-excess, room)[:room]
         target = np.zeros(len(self.weights))
         if not len(working):
@@ -155,4 +155,4 @@ class Solver:
 
     def _settle(self, weights: Floats, at: LossAtScores) -> None:
         self.weights, self._at = weights, at
-        self.gradient = at.slope.astype(self._columns.dtype).dot(self._columns).astype(float)
+        self.gradient = np.asarray(at.slope, self._columns.dtype).dot(self._columns).astype(float)

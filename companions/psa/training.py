@@ -94,11 +94,11 @@ class PenaltyPath:
         # Rows leave the SVR's loss quickly as the penalty falls, so one step is seldom enough.
         self._rough = _ROUGH / 10 if method is Method.SVR else _ROUGH
         self._penalised = np.ones(self._n_weights)
-        if has_intercept := method is not Method.RANKING_SVM:
+        if method is not Method.RANKING_SVM:
             columns = np.column_stack([columns, np.ones(len(columns), columns.dtype)])
             self._penalised = np.append(self._penalised, 0.0)
         self._solver = Solver(columns, method.loss(sample, delta))
-        if has_intercept:
+        if method in (Method.SVR, Method.DIAGNOSIS_SVM):  # centred ratings need no intercept yet
             self._solver.solve(1e100 * self._penalised, _ROUGH / 10, _MAX_STEPS)
         self._emptying = float(np.abs(self._solver.gradient * self._penalised).max()) or 1.0
 
