@@ -4,7 +4,7 @@ import gc
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from functools import cache, partial
 from importlib import import_module
@@ -65,7 +65,8 @@ def starting_workers(module: str) -> Iterator[None]:
     try:
         yield
     finally:
-        list(ready)
+        with suppress(Exception):  # Ctrl-C ends the workers too; any other failure will recur
+            list(ready)
 
 
 @contextmanager
@@ -95,6 +96,7 @@ def _started(tasks: Sequence[Callable[[], Answer]], most_processes: int) -> Iter
 def _load(module: str) -> None:
     with without_cycle_collection():
         import_module(module)
+        gc.freeze()  # or a worker would search all that it imported for cycles, every second
 
 
 def _answer(task: Callable[[], Answer]) -> Answer:

@@ -13,7 +13,7 @@ _DAMPINGS = (5e1, 5e4, 5e7, 5e10)
 rounding error that mends that."""
 
 _FEWEST_CANDIDATES = 128
-_NEARLY = 0.85
+_NEARLY = 0.88
 """A weight that is pulled by this share of its penalty may enter once the others have moved."""
 _UNCHECKED_TRIES = 3
 """The Newton steps that a guess gets, before the solver takes the careful way."""

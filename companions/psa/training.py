@@ -26,10 +26,7 @@ STRENGTHS = 0.65 ** np.arange(1, 17)
 _NEGLIGIBLE_CORRELATION = 0.003
 """A sparser model is preferred if its held-out correlation is within this of the best."""
 
-_CLEAR_FALL = 0.1
-"""In standard errors. A correlation that has fallen this far from its best seldom recovers."""
-
-_ROUGH, _FAIR, _FINE = 0.1, 1e-3, 1e-6
+_ROUGH, _FAIR, _FINE = 0.1, 3e-3, 1e-6
 """Newton's last step roughly squares these tolerances. They are for comparing penalties, for a fit
 that is only judged, and for one that is kept. Single precision is enough for the first two."""
 
@@ -189,7 +186,8 @@ def _past_the_best(merits: list[float], strength: float, n_rows: int) -> bool:
     gain = max(merits[-2:]) - max(merits[:-2])
     # A plateau under a strong penalty may be one dominant finding that stands alone.
     has_levelled = gain < _NEGLIGIBLE_CORRELATION * (-1 if strength > 0.02 else 0.3)
-    clear_fall = max(_CLEAR_FALL / math.sqrt(n_rows), _NEGLIGIBLE_CORRELATION)
+    # One more weight moves a correlation by about 1/n by chance. A larger fall seldom recovers.
+    clear_fall = max(1 / n_rows, _NEGLIGIBLE_CORRELATION)
     return has_levelled or merits[-1] < max(merits) - clear_fall
 
 
