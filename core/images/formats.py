@@ -5,6 +5,7 @@ Its classes are called directly, since `PIL.Image.open` would put its limits of 
 
 import io
 import math
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,9 @@ from rascan.core.images.counts import (
 
 if TYPE_CHECKING:
     from PIL.ImageFile import ImageFile
+
+_PARSING_HEADER = threading.Lock()
+"""NumPy parses its header with `ast`, which in early Python 3.11 fails if two threads are in it."""
 
 
 def read_png(path: Path) -> Image:
@@ -93,7 +97,7 @@ def read_pgm(path: Path) -> Image:
 
 def read_npy(path: Path) -> Image:
     """A NumPy array of one frame or several, whose last axis is colour if it is short."""
-    with path.open("rb") as file:
+    with _PARSING_HEADER, path.open("rb") as file:
         version = np.lib.format.read_magic(file)
         read_header = (
             np.lib.format.read_array_header_1_0
@@ -106,7 +110,8 @@ def read_npy(path: Path) -> Image:
         raise InputError(f"is not an image: it holds a {len(shape)}-dimensional array of {dtype}.")
     height, width, channels = shape[-3:] if has_channels else (*shape[-2:], 1)
     check_size(math.prod(shape), height, width)
-    samples = np.load(path, allow_pickle=False).reshape(-1, height, width, channels)
+    with _PARSING_HEADER:
+        samples = np.load(path, allow_pickle=False).reshape(-1, height, width, channels)
     if channels == 2 and np.ptp(samples, axis=-1).any() and np.ptp(samples[..., 1]):
         raise InputError("holds 2 channels. Save the one to measure in a file of its own.")
     return image_of(samples, Declared())

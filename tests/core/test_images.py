@@ -1,5 +1,8 @@
+import gc
 import struct
+import time
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import matplotlib
@@ -333,3 +336,21 @@ def test_a_colour_camera_is_not_taken_for_false_colour(laser, ambient, suffix, t
     light = np.random.default_rng(0).poisson(8 * (ambient + glow()[..., None] * laser)) / 8
     pillow(path := tmp_path / f"a.{suffix}", light.clip(0, 255).astype(np.uint8))
     assert "A colour image" in read_image(path).notes[0]
+
+
+def test_threads_read_numpy_files_though_a_collection_switches_between_them(tmp_path):
+    np.save(path := tmp_path / "frame.npy", GREY12)
+
+    def read(depth):  # the fault shows only between threads whose stacks differ in depth
+        return read(depth - 1) if depth else read_image(path).pixels
+
+    thresholds = gc.get_threshold()
+    gc.callbacks.append(lambda *_: time.sleep(0))  # gives way, as a file's finaliser would
+    gc.set_threshold(1, 10**6, 10**6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            frames = list(pool.map(read, range(40)))
+    finally:
+        gc.callbacks.pop()
+        gc.set_threshold(*thresholds)
+    assert all((frame == GREY12).all() for frame in frames)
