@@ -1,8 +1,10 @@
+import ast
 import gc
 import struct
-import time
+import sys
+import threading
 import zlib
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import cv2
 import matplotlib
@@ -338,19 +340,23 @@ def test_a_colour_camera_is_not_taken_for_false_colour(laser, ambient, suffix, t
     assert "A colour image" in read_image(path).notes[0]
 
 
-def test_threads_read_numpy_files_though_a_collection_switches_between_them(tmp_path):
+def test_a_numpy_file_is_read_though_another_thread_cuts_into_its_header(tmp_path):
     np.save(path := tmp_path / "frame.npy", GREY12)
+    reader, others, thresholds = threading.current_thread(), [], gc.get_threshold()
 
-    def read(depth):  # the fault shows only between threads whose stacks differ in depth
-        return read(depth - 1) if depth else read_image(path).pixels
+    def cut_in(phase, _):  # as happens when a collection closes a file
+        is_reader = phase == "start" and threading.current_thread() is reader
+        if is_reader and sys._getframe(1).f_code is ast.parse.__code__:
+            others.append(pool.submit(read_image, path))
+            wait(others, timeout=0.005)
 
-    thresholds = gc.get_threshold()
-    gc.callbacks.append(lambda *_: time.sleep(0))  # gives way, as a file's finaliser would
-    gc.set_threshold(1, 10**6, 10**6)
-    try:
-        with ThreadPoolExecutor(4) as pool:
-            frames = list(pool.map(read, range(40)))
-    finally:
-        gc.callbacks.pop()
-        gc.set_threshold(*thresholds)
-    assert all((frame == GREY12).all() for frame in frames)
+    with ThreadPoolExecutor(1) as pool:
+        gc.callbacks.append(cut_in)
+        gc.set_threshold(1, 10**6, 10**6)
+        try:
+            image = read_image(path)
+        finally:
+            gc.callbacks.pop()
+            gc.set_threshold(*thresholds)
+    for each in (image, *(other.result() for other in others)):
+        assert (each.pixels == GREY12).all()
