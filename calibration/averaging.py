@@ -1,7 +1,8 @@
-"""The mean of many frames, taken one at a time so that a long series needs no more memory."""
+"""The mean of many frames, taken a few at a time so that a long series needs no more memory."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -18,7 +19,11 @@ MAX_BAD_SHARE = 0.01
 
 _MIN_SIDE_PX = 16
 _BLOCK_PX = 1 << 15
-"""Few enough pixels to stay in the processor's cache, however large the sensor."""
+_GROUP_FRAMES = 4
+"""Added in one pass, since a large sensor's sums must come from memory for each pass.
+
+More would be a little faster, but nobody looks at the beam during a pass.
+"""
 _SATURATED = 0.98
 """Of full scale. Some sensors stop a little short of it."""
 
@@ -57,27 +62,31 @@ def average(frames: Frames, what: str, at_least: int = 1, *, middle: bool = Fals
     With `middle`, it is of only a sample of the middle half of each side.
     """
     levels: list[float] = []
-    for frame in _checked(frames, what):
-        values = frame[tuple(map(_middle, frame.shape))] if middle else frame
+    checked = _checked(frames, what)
+    series = (frame[tuple(map(_middle, frame.shape))] if middle else frame for frame in checked)
+    while group := list(islice(series, _GROUP_FRAMES)):
         if not levels:
-            first, highest = values.copy(), values.copy()
-            total, squares = np.zeros(values.shape, np.float32), np.zeros(values.shape, np.float32)
-        level = 0.0
-        for rows in _blocks(values):
-            np.maximum(highest[rows], values[rows], out=highest[rows])
-            block = values[rows].astype(np.float32, order="C")
-            level += cv2.sumElems(block)[0] / values.size
+            first, highest = group[0], group[0].copy()
+            total, squares = np.zeros(first.shape, np.float32), np.zeros(first.shape, np.float32)
+        sums = np.zeros(len(group))
+        for rows in blocks(first):
             # Differences from the first frame are small enough for single precision.
-            block -= first[rows]
-            total[rows] += block
-            squares[rows] += np.square(block, out=block)
-        if not np.isfinite(level):
+            origin = first[rows].astype(np.float32)
+            for place, values in enumerate(group):
+                np.maximum(highest[rows], values[rows], out=highest[rows])
+                block = values[rows].astype(np.float32, order="C")
+                sums[place] += cv2.sumElems(block)[0]
+                block -= origin
+                total[rows] += block
+                squares[rows] += np.square(block, out=block)
+        if not np.isfinite(sums).all():
             raise InputError(f"A {what} frame holds values that are not numbers.")
-        levels.append(level)
+        levels += (sums / first.size).tolist()
+        group.clear()
     count = len(levels)
     if count < at_least:
         raise InputError(f"Too few {what} frames: {count}, where at least {at_least} are needed.")
-    for rows in _blocks(first):  # the sums become the mean and the variance, in place
+    for rows in blocks(first):  # the sums become the mean and the variance, in place
         shift = total[rows] / np.float32(count)
         squares[rows] = np.maximum(squares[rows] - total[rows] * shift, 0) / max(count - 1, 1)
         total[rows] = first[rows] + shift
@@ -104,7 +113,8 @@ def _middle(side_px: int) -> slice:
     return slice(side_px // 4, -side_px // 4, side_px // 1000 | 1)
 
 
-def _blocks(image: Pixels) -> Iterator[slice]:
+def blocks(image: Pixels) -> Iterator[slice]:
+    """The image's rows, in parts that stay in the processor's cache."""
     rows = max(_BLOCK_PX // image.shape[1], 1)
     return (slice(top, top + rows) for top in range(0, len(image), rows))
 

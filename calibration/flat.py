@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from rascan.calibration.averaging import MAX_BAD_SHARE, Frames, average, regions
+from rascan.calibration.averaging import MAX_BAD_SHARE, Frames, average, blocks, regions
 from rascan.core.errors import InputError
 from rascan.core.frame import Map
 
@@ -51,7 +51,9 @@ def measure_flat(lit: Frames, dark: Frames, full_scale: int) -> FlatField:
     _refuse_poor_light(regions(signal) / np.float32(full_scale), bright.levels)
 
     neighbours = np.asarray(cv2.medianBlur(signal, 5), np.float32)
-    bad = saturated | (np.abs(signal - neighbours) >= _BAD_PIXEL * neighbours)
+    bad = saturated
+    for rows in blocks(signal):
+        bad[rows] |= np.abs(signal[rows] - neighbours[rows]) >= _BAD_PIXEL * neighbours[rows]
     _refuse_marks(neighbours, float(bad.mean()))
     np.copyto(signal, neighbours, where=bad)
 
