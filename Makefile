@@ -36,11 +36,11 @@ campaign: $(VENV)/with-test $(VENV)/with-bench
 torture: $(VENV)/with-test
 	RASCAN_TORTURE=1 $(BIN)/pytest tests/torture tests/app/bench/test_stop.py --numprocesses auto --timeout 0 -rP
 
-# This code against the last release, which is taken from git's history.
+# This code against the last release, which is taken from git's history and installed apart.
 released: $(VENV)/with-test
 	rm -rf build/released && mkdir -p build/released
 	git archive $(RELEASE) | tar -x -C build/released
-	$(INSTALL) --no-deps --target build/released/installed build/released
+	$(MAKE) -C build/released VENV=.venv .venv/with-run
 	$(BIN)/pytest tests/against_release.py --numprocesses auto
 
 # The tests on the oldest versions that pyproject.toml allows. Old libraries use what their own

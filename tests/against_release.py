@@ -4,9 +4,7 @@ The release runs here and now, since features repeat to the bit only on one comp
 """
 
 import json
-import os
 import subprocess
-import sys
 
 import pytest
 
@@ -24,9 +22,8 @@ def test_its_manual_holds(page, rascan, tmp_path):
 
 
 def released(*arguments):
-    command = [sys.executable, "-m", "rascan", *map(str, arguments), "--json"]
-    environment = os.environ | {"PYTHONPATH": str(RELEASE / "installed")}
-    return json.loads(subprocess.check_output(command, env=environment))
+    command = [RELEASE / ".venv" / "bin" / "rascan", *map(str, arguments), "--json"]
+    return json.loads(subprocess.check_output(command))
 
 
 def test_its_home_backup_bundle_and_model_open_whole(rascan, tmp_path):
