@@ -42,6 +42,8 @@ def _scanning(monthly: Sequence[Quality]) -> Figure:
                 rows = [row for row in monthly if row.site == site]
                 months = [date.fromisoformat(f"{row.month}-01") for row in rows]
                 axes.plot(months, [_percents(row)[name] for row in rows], marker="o", markersize=4)
+            # From 0 to 1% at least, or a flat line would get an axis of hundredths around it.
+            axes.update_datalim([(0, 0), (0, 1)], updatex=False)
             axes.set_ylabel(f"{name} (%)")
         figure.legend(panels[0].lines, sites, loc="outside right upper")
         return figure
