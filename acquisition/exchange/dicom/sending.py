@@ -22,6 +22,7 @@ from pydicom.uid import (
 from pynetdicom import AE, evt
 from pynetdicom.association import Association
 from pynetdicom.events import Event
+from pynetdicom.pdu_primitives import A_ASSOCIATE
 from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS, code_to_category
 
 from rascan.acquisition.exchange.dicom.exporting import Instance, LinkError, RefusalError
@@ -176,10 +177,11 @@ class Receiver:
             )
         except (socket.gaierror, UnicodeError) as error:
             raise LinkError(f"The host {address.host} is unknown.") from error
-        if association.is_rejected:
-            rejection = association.acceptor.primitive
+        # pynetdicom leaves a rejection unread if the link has closed by the time that it looks.
+        answer = association.acceptor.primitive or association.dul.peek_next_pdu()
+        if isinstance(answer, A_ASSOCIATE) and answer.result:
             raise LinkError(
-                f"{address} rejected {self.own_title}: {getattr(rejection, 'reason_str', '')}. "
+                f"{address} rejected {self.own_title}: {answer.reason_str}. "
                 "Check its AE title, and that it knows this station's."
             )
         if association.rejected_contexts and not association.accepted_contexts:

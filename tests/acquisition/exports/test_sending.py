@@ -13,6 +13,7 @@ import pydicom
 import pytest
 from pydicom.uid import SecondaryCaptureImageStorage
 from pynetdicom import build_context, transport
+from pynetdicom.acse import ACSE
 
 from rascan.acquisition.archive import Archive
 from rascan.acquisition.exchange.dicom import sending
@@ -207,3 +208,16 @@ def test_tls_checks_both_ends(send):
         assert kept == []
         send(address, "--ca", "pacs.pem", *own)
     assert len(kept) == 4
+
+
+def test_a_rejection_is_told_though_it_comes_before_the_request_is_awaited(send, monkeypatch):
+    send_request = ACSE.send_request
+
+    def send_and_fall_behind(acse):
+        send_request(acse)
+        wait_until(lambda: acse.dul.peek_next_pdu() and not acse.socket._is_connected)
+
+    monkeypatch.setattr(ACSE, "send_request", send_and_fall_behind)
+    with receiver() as (address, _):
+        said = send(address.replace("PACS", "OTHER"), status=1).stderr
+    assert "rejected RASCAN: Called AE title not recognised" in said
