@@ -82,7 +82,7 @@ def average(frames: Frames, what: str, at_least: int = 1, *, middle: bool = Fals
         if not np.isfinite(sums).all():
             raise InputError(f"A {what} frame holds values that are not numbers.")
         levels += (sums / first.size).tolist()
-        group.clear()
+        group.clear()  # or two groups would be in memory while the next arrives
     count = len(levels)
     if count < at_least:
         raise InputError(f"Too few {what} frames: {count}, where at least {at_least} are needed.")

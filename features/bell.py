@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 
 from rascan.core.frame import Floats
-from rascan.features.burst import Levels
 from rascan.features.profiles import highest, ones
 
 _FIT_REACH = 0.65
@@ -119,11 +118,8 @@ def fit_bell(cells: Cells, rough: Outline) -> Bell | None:
         squares = residuals * residuals
         # Cauchy weights at 2.4 robust standard deviations.
         scale = max(12.5 * squares.item(squares.argsort()[_CELLS // 2]), _SMALLEST_OUTLIER**2)
-        distrust = _DISTRUST_ABOVE.copy()
-        np.putmask(distrust, np.signbit(residuals), _DISTRUST_BELOW)
-        coefficients = fit_polynomial(
-            _POWERS, logs, weights / (scale + distrust * squares), _STIFFNESS
-        )
+        squares *= np.where(residuals < 0, _DISTRUST_BELOW, _DISTRUST_ABOVE)
+        coefficients = fit_polynomial(_POWERS, logs, weights / (scale + squares), _STIFFNESS)
 
     fine = _FINE_POWERS.dot(coefficients)
     top = _top(fine, 40)  # the ends of a polynomial mean nothing
@@ -159,8 +155,8 @@ def fit_polynomial(
 ) -> Floats:
     """The coefficients of `powers` by weighted least squares, held back by `penalty`."""
     weighted = powers.T * weights
-    solution: Levels = cv2.solve(weighted.dot(powers) + penalty, weighted.dot(values)[:, None])[1]
-    return solution.ravel()
+    solution = cv2.solve(weighted.dot(powers) + penalty, weighted.dot(values)[:, None])[1]
+    return np.asarray(solution[:, 0], np.float64)
 
 
 def _value_slope_and_bend(coefficients: Floats, place: float) -> tuple[float, float, float]:

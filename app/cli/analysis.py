@@ -10,7 +10,7 @@ import click
 
 from rascan.cli.destinations import check_outputs, write_report
 from rascan.cli.options import PATH
-from rascan.cli.output import print_json, print_table, progress, say
+from rascan.cli.output import print_json, print_table, printable, progress, say
 from rascan.cli.tables import report_option, together
 from rascan.core.errors import InputError
 from rascan.core.files import write_atomically
@@ -101,8 +101,7 @@ class Outputs:
 
 
 def paragraph(text: str) -> None:
-    printable = "".join(letter if letter.isprintable() else " " for letter in text)
-    click.echo(click.wrap_text(printable, 100) + "\n")
+    click.echo(click.wrap_text(printable(text), 100) + "\n")
 
 
 def show(heading: str, grid: Grid) -> None:

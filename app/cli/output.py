@@ -29,6 +29,11 @@ def print_json_list(results: Iterable[object]) -> None:
     click.echo("[]" if before == "[" else "\n]")
 
 
+def printable(text: str) -> str:
+    """The text with spaces for its control characters: users' text must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Aligned plain text that never wraps or cuts a cell. Floats get four significant digits."""
     columns = map(_column, zip(header, *rows, strict=True))
@@ -79,8 +84,8 @@ def _console() -> "Console":
 def _column(values: Sequence[object]) -> list[str]:
     """A heading and the values under it, as cells of one width with a rule between."""
     cells = [value if type(value) is str else _cell(value) for value in values]
-    if not "".join(cells).isprintable():  # users' text must not steer the terminal
-        cells = ["".join(c if c.isprintable() else " " for c in cell) for cell in cells]
+    if not "".join(cells).isprintable():
+        cells = list(map(printable, cells))
     cells.insert(1, "-" * (width := max(map(len, cells))))
     return [cell.ljust(width) for cell in cells]
 

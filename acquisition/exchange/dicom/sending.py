@@ -1,6 +1,5 @@
 """A DICOM receiver, such as a hospital's archive, as a destination."""
 
-import ipaddress
 import logging
 import re
 import socket
@@ -27,6 +26,7 @@ from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS, code_to_category
 
 from rascan.acquisition.exchange.dicom.exporting import Instance, LinkError, RefusalError
 from rascan.core.errors import InputError
+from rascan.core.hosts import is_loopback
 
 _PAUSES_S = (0.0, 0.5, 2.0)
 """Before each try at one instance."""
@@ -58,10 +58,7 @@ class Address:
 
     @property
     def is_this_computer(self) -> bool:
-        try:
-            return ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            return self.host == "localhost"
+        return is_loopback(self.host)
 
     def __str__(self) -> str:
         return f"{self.title}@{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}"

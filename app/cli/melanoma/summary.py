@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rascan.cli.output import print_table
+from rascan.cli.output import print_table, printable
 from rascan.companions.melanoma.models.disagreement import Cause
 from rascan.companions.melanoma.models.judgment import Method, Role
 from rascan.core.plain import number_of
@@ -142,8 +142,7 @@ def _list(title: str, names: Iterable[str], indent: int = 2) -> None:
 
 
 def _line(words: str, indent: int = 0, bold: bool = False) -> None:
-    # Users' text must not steer the terminal.
-    words = "".join(letter if letter.isprintable() else " " for letter in words)
+    words = printable(words)
     margin = " " * indent
     wrapped = textwrap.fill(
         words, 100, initial_indent=margin, subsequent_indent=margin + "    ", break_on_hyphens=False
